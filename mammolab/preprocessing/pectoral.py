@@ -1,0 +1,115 @@
+"""Find the pectoral muscle: a bright wedge in the upper corner of an oblique view."""
+
+from functools import cache
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+from scipy import ndimage
+
+Floats = NDArray[np.float32]
+Mask = NDArray[np.bool_]
+
+GRID = 192  # the search runs on a copy in which the breast is this many pixels high
+TILTS = np.radians(np.arange(0, 66, 5), dtype=np.float32)  # of the muscle's edge, from upright
+LEAST_SCORE = 0.08  # ordinary tissue lines up about this well by chance
+
+
+def pectoral_mask(film: Floats, breast: Mask) -> Mask:
+    """Find the pectoral muscle on a film whose chest wall is on the left.
+
+    As in a Hough transform, many gentle curves from the top of the breast to the chest wall are
+    tried. The one along which the film darkens most consistently is the muscle's edge.
+
+    Parameters
+    ----------
+    film : ndarray of shape (height, width)
+        From 0 to 1, dense tissue bright.
+    breast : ndarray of bool
+        From `breast_mask`.
+
+    Returns
+    -------
+    ndarray of bool
+        A part of ``breast``. Empty if no muscle shows, as in most craniocaudal (CC) views.
+    """
+    if film.shape != breast.shape:
+        raise ValueError(f"The film has shape {film.shape}, but its mask has {breast.shape}.")
+    top, left, bottom, right = bounding_box(breast)
+    box = np.s_[top:bottom, left:right]
+    scale = (bottom - top) / GRID
+    width = max(round((right - left) / scale), 8)
+    image, inside = resize(film[box], GRID, width), resize(breast[box], GRID, width) > 0.5
+
+    shapes, samples, weights = _candidate_edges()
+    scores = weights * _edge_evidence(image, inside).take(samples).mean(axis=1)
+    best = shapes[scores.argmax()]
+    muscle = np.zeros(breast.shape, bool)
+    if scores.max() >= LEAST_SCORE and _is_muscle(image, inside, _edge(np.arange(GRID), *best)):
+        reach = scale * (_edge((np.arange(bottom - top) + 0.5) / scale - 0.5, *best) + 0.5)
+        muscle[box] = breast[box] & (np.arange(right - left) < reach[:, None])
+    return muscle
+
+
+def _edge(rows: NDArray, width: NDArray, length: NDArray, bulge: NDArray) -> NDArray:
+    """Give the columns of a parabola from (row 0, column ``width``) to (``length``, 0)."""
+    along = rows / length
+    return width * (1 - along) * (1 + bulge * np.minimum(along, 1))
+
+
+@cache
+def _candidate_edges() -> tuple[NDArray, NDArray, NDArray]:
+    """List the curves: (width, length, bulge), flat indices into the evidence, and weights."""
+    widths, lengths = np.arange(6, 0.6 * GRID, 1.5), np.arange(0.12 * GRID, 0.9 * GRID, 5)
+    shapes = np.stack(np.meshgrid(widths, lengths, np.arange(-0.5, 0.8, 0.25)), -1).reshape(-1, 3)
+    slopes = shapes[:, 0] / shapes[:, 1]
+    shapes = shapes[(slopes > 0.1) & (slopes < 1.1)]
+
+    width, length, bulge = shapes.T[:, :, None]
+    rows = length * np.linspace(0.02, 0.96, 40)
+    columns = _edge(rows, width, length, bulge)
+    tilts = np.arctan(columns - _edge(rows + 1, width, length, bulge))
+    places = np.rint([tilts / TILTS[1], rows, columns]).astype(int)
+    samples = np.ravel_multi_index(tuple(places), (len(TILTS), GRID, GRID), mode="clip")
+    # Long curves are favoured, or a short, sharp skin fold inside the muscle would win.
+    return shapes, samples, (np.hypot(width, length).ravel() / GRID) ** 0.7
+
+
+def _edge_evidence(image: Floats, inside: Mask) -> Floats:
+    """Rate each (tilt, row, column) as a piece of an edge that is bright on its upper left."""
+    slopes = np.array(np.gradient(-image)) / max(np.percentile(image, 95), 1e-6)
+    # The film's own borders are edges too.
+    slopes[:, :, :3], slopes[:, :3] = slopes[:, :, 3:4], slopes[:, 3:4]
+    # Taking off the broad trend leaves steps, and discounts the slow fading towards the skin.
+    fine, broad = (ndimage.gaussian_filter(slopes, (0, sigma, sigma)) for sigma in (1.2, 5))
+    down, across = fine - 0.7 * broad
+    strength = np.hypot(down, across)
+    strength /= strength + 0.006  # saturates, so that a faint edge counts nearly as a strong one
+    to_skin = inside[:, ::-1].cumsum(axis=1)[:, ::-1]
+    strength *= (to_skin / 4 - 1).clip(0, 1)
+    misalignment = np.arctan2(down, across) - TILTS[:, None, None]
+    evidence = strength * (np.exp(-((misalignment / 0.35) ** 2)) - 0.15)
+    return np.pad(evidence[:, :, :GRID], ((0, 0), (0, 0), (0, max(GRID - image.shape[1], 0))))
+
+
+def _is_muscle(image: Floats, inside: Mask, edge: NDArray) -> bool:
+    """Tell whether the wedge fills the corner and outshines the tissue just beyond its edge."""
+    beyond = np.arange(image.shape[1]) - edge[:, None]
+    wedge, rim = beyond < 0, inside & (beyond >= 0) & (beyond < 12) & (edge[:, None] > 0)
+    if not rim.any() or inside[wedge].mean() < 0.97:
+        return False
+    return bool(np.median(image[wedge]) > 1.02 * np.median(image[rim]))
+
+
+def resize(image: NDArray, height: int, width: int) -> Floats:
+    """Resize with anti-aliasing. Pillow does this many times faster than scikit-image."""
+    picture = Image.fromarray(np.ascontiguousarray(image, np.float32))
+    return np.array(picture.resize((width, height), Image.Resampling.BILINEAR, reducing_gap=1))
+
+
+def bounding_box(mask: Mask) -> tuple[int, int, int, int]:
+    """Give (top, left, bottom, right), such that ``mask[top:bottom, left:right]`` holds it all."""
+    rows, columns = np.flatnonzero(mask.any(axis=1)), np.flatnonzero(mask.any(axis=0))
+    if not rows.size:
+        raise ValueError("The breast mask is empty. Make it with breast_mask(film).")
+    return int(rows[0]), int(columns[0]), int(rows[-1]) + 1, int(columns[-1]) + 1
