@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import ndimage
 from skimage.segmentation import watershed
 
-from mammolab.preprocessing.pectoral import Floats, Mask, bounding_box, pectoral_mask, resize
+from .pectoral import Floats, Mask, bounding_box, pectoral_mask, resize
 
 WORKING_SIZE = 256  # the longer side of the copy on which the outline is found
 
