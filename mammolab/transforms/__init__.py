@@ -1,0 +1,1 @@
+"""The transforms: plain functions on arrays."""
