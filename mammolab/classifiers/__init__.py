@@ -1,0 +1,1 @@
+"""The classifiers of both papers, and of the lesion model."""

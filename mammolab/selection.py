@@ -1,0 +1,126 @@
+"""Feature selection by Welch's test (Algorithm 2 of Beura et al.). Taught in notebook 03."""
+
+from numbers import Real
+from typing import Self
+
+import numpy as np
+from numba import njit
+from numpy.typing import ArrayLike
+from scipy.special import chdtri, fdtrc
+from sklearn.base import BaseEstimator
+from sklearn.feature_selection import SelectorMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _welch(X: np.ndarray, rows: np.ndarray, classes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Welch's F and its degrees of freedom. For two classes, F is the square of eq. 2's t."""
+    counts = np.bincount(classes)
+    k, p = len(counts), X.shape[1]
+    means, weights = np.empty((k, p)), np.empty((k, p))
+    for c in range(k):
+        members, n = rows[classes == c], counts[c]
+        # Sums about one member lose no digits, and give a constant feature a variance of exactly 0.
+        origin = X[members[0]].astype(np.float64)
+        total, squares = np.zeros(p), np.zeros(p)
+        for row in members:
+            values = X[row]
+            for j in range(p):
+                offset = values[j] - origin[j]
+                total[j] += offset
+                squares[j] += offset * offset
+        for j in range(p):
+            means[c, j] = origin[j] + total[j] / n
+            weights[c, j] = n * (n - 1) / (squares[j] - total[j] ** 2 / n + 1e-140)
+    weight_sum = weights.sum(axis=0)
+    between, imbalance = np.zeros(p), np.zeros(p)
+    for c in range(k):
+        for j in range(p):
+            imbalance[j] += (1 - weights[c, j] / weight_sum[j]) ** 2 / (counts[c] - 1)
+        for d in range(c):
+            for j in range(p):
+                between[j] += weights[c, j] * weights[d, j] * (means[c, j] - means[d, j]) ** 2
+    statistic = between / weight_sum / (k - 1) / (1 + 2 * (k - 2) / (k * k - 1) * imbalance)
+    return statistic, (k * k - 1) / (3 * imbalance)
+
+
+class WelchSelector(SelectorMixin, BaseEstimator):
+    """Keep the features whose class means differ at significance level ``alpha``.
+
+    Two classes get the two-sided Welch t-test, and more get Welch's analysis of variance.
+
+    Parameters
+    ----------
+    alpha : float between 0 and 1
+        A feature passes if its p-value is at most this. A constant feature never passes.
+
+    Attributes
+    ----------
+    pvalues_ : array of shape (n_features,)
+    none_passed_ : bool
+        True if no feature passed, so that the single best one was kept.
+
+    Examples
+    --------
+    >>> X = [[0.0, 1], [0.1, 5], [0.2, 3], [5.0, 2], [5.1, 4], [5.2, 3]]
+    >>> WelchSelector().fit(X, [0, 0, 0, 1, 1, 1]).get_support().tolist()
+    [True, False]
+    """
+
+    statistics_: np.ndarray
+    degrees_of_freedom_: np.ndarray
+
+    def __init__(self, alpha: float = 7e-4) -> None:
+        self.alpha = alpha
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Test every column of ``X`` against the labels ``y``."""
+        features, labels = validate_data(self, X, y, dtype=[np.float64, np.float32], order="C")
+        return self.fit_rows(features, labels, np.arange(len(labels)))
+
+    def fit_rows(self, X: np.ndarray, y: np.ndarray, rows: np.ndarray) -> Self:
+        """Fit on ``X[rows]`` without making that copy, which takes longer than the test."""
+        if not (isinstance(self.alpha, Real) and 0 < self.alpha < 1):
+            raise ValueError(f"alpha must lie between 0 and 1, not {self.alpha!r}. Try 7e-4.")
+        _, classes, counts = np.unique(y[rows], return_inverse=True, return_counts=True)
+        if len(counts) < 2:
+            raise ValueError("The labels hold only one class. Give samples of two or more.")
+        if counts.min() < 2:
+            raise ValueError("A class has only 1 sample, and so no variance. Give two or more.")
+        self.n_features_in_ = X.shape[1]
+        self.n_classes_: int = len(counts)
+        self.statistics_, self.degrees_of_freedom_ = _welch(X, rows, classes)
+        if np.isnan(self.statistics_).any():
+            raise ValueError("The features hold NaN or infinity. Fill or drop those values.")
+
+        # P-values are slow. Up to three classes, a feature that fails the large-sample
+        # (chi-squared) test fails the exact one too, so only the others need theirs.
+        level = max(self.alpha, self._pvalues(np.array([self.statistics_.argmax()]))[0])
+        floor = chdtri(len(counts) - 1, level) / (len(counts) - 1) if len(counts) <= 3 else 0
+        candidates = np.flatnonzero(self.statistics_ >= min(floor, self.statistics_.max()))
+        pvalues = self._pvalues(candidates)
+        passed = candidates[pvalues <= self.alpha]
+        self.none_passed_: bool = len(passed) == 0
+        self.support_: np.ndarray = np.zeros(X.shape[1], bool)
+        self.support_[candidates[pvalues.argmin()] if self.none_passed_ else passed] = True
+        return self
+
+    def _pvalues(self, columns: np.ndarray | slice) -> np.ndarray:
+        freedom = self.degrees_of_freedom_[columns]
+        return fdtrc(self.n_classes_ - 1, freedom, self.statistics_[columns])
+
+    @property
+    def pvalues_(self) -> np.ndarray:
+        check_is_fitted(self)
+        return self._pvalues(slice(None))
+
+    def _get_support_mask(self) -> np.ndarray:
+        check_is_fitted(self)
+        return self.support_
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
