@@ -1,4 +1,7 @@
-"""From a whole film to the breast alone: mask, mirror, crop, normalise and resize."""
+"""From a whole film to the breast alone: mask, mirror, crop, normalise and resize.
+
+Taught in notebook 07.
+"""
 
 from dataclasses import dataclass
 
@@ -7,7 +10,8 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import ndimage
 from skimage.segmentation import watershed
 
-from .pectoral import Floats, Mask, bounding_box, pectoral_mask, resize
+from .pectoral import Floats, Mask, bounding_box, pectoral_mask
+from .windows import resize
 
 WORKING_SIZE = 256  # the longer side of the copy on which the outline is found
 

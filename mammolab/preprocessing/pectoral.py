@@ -4,8 +4,9 @@ from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
 from scipy import ndimage
+
+from .windows import resize
 
 Floats = NDArray[np.float32]
 Mask = NDArray[np.bool_]
@@ -99,12 +100,6 @@ def _is_muscle(image: Floats, inside: Mask, edge: NDArray) -> bool:
     if not rim.any() or inside[wedge].mean() < 0.97:
         return False
     return bool(np.median(image[wedge]) > 1.02 * np.median(image[rim]))
-
-
-def resize(image: NDArray, height: int, width: int) -> Floats:
-    """Resize with anti-aliasing. Pillow does this many times faster than scikit-image."""
-    picture = Image.fromarray(np.ascontiguousarray(image, np.float32))
-    return np.array(picture.resize((width, height), Image.Resampling.BILINEAR, reducing_gap=1))
 
 
 def bounding_box(mask: Mask) -> tuple[int, int, int, int]:

@@ -1,0 +1,1 @@
+"""Image files, public data sets, your own images and phantoms."""

@@ -1,0 +1,205 @@
+"""A table of films and lesions, whose images are read on demand. Taught in notebooks 01 and 07."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from numbers import Integral
+from typing import Any, TypeVar
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from ..parallel import thread_map
+from ..preprocessing.breast import isolate_breast
+from ..preprocessing.positions import place_in_breast, point_at_place
+from ..preprocessing.windows import cut_window, resize
+from .samples import LABELS, Samples, digest, link_patients
+
+Output = TypeVar("Output")
+MAX_WINDOW = 4096
+
+
+def each_file(
+    work: Callable[[str], Output], paths: Sequence[str], n_jobs: int = -1
+) -> list[Output]:
+    """Do ``work`` on each file, in threads, and name all that fail in one error."""
+    problems = []
+
+    def attempt(path: str) -> Any:
+        try:
+            return work(path)
+        except (OSError, ValueError) as error:
+            problems.append(f"{path}: {error.__cause__ or error}")
+
+    results = thread_map(attempt, paths, "Reading images", n_jobs)
+    if problems:
+        listed = "\n  ".join(sorted(problems))
+        raise ValueError(f"{len(problems)} of {len(paths)} files cannot be used:\n  {listed}")
+    return results
+
+
+@dataclass(eq=False, repr=False)
+class Dataset:
+    """Films and their lesions.
+
+    Attributes
+    ----------
+    table : DataFrame
+        A row for each lesion and each normal film: ``path``, ``label``, and where they are known
+        ``patient``, ``x``, ``y`` and ``radius``, in pixels from the top left.
+    read : function
+        Gives the image for a ``path`` of the table.
+    name : str
+    left_out : DataFrame
+        The lesions that give no window, each with its ``reason``.
+    masks : function or None
+        For phantoms, gives a ``path``'s true ``breast``, ``pectoral`` and ``lesion`` masks.
+    """
+
+    table: pd.DataFrame
+    read: Callable[[str], np.ndarray]
+    name: str
+    left_out: pd.DataFrame = field(default_factory=lambda: pd.DataFrame({"path": [], "reason": []}))
+    masks: Callable[[str], Any] | None = None
+
+    def __len__(self) -> int:
+        return len(self.table)
+
+    def __repr__(self) -> str:
+        text = f"{self.name}: {self.table['path'].nunique()} images"
+        if "patient" in self.table:
+            text += f" of {self.table['patient'].nunique()} patients"
+        text += f", {(self.table['label'] != 'normal').sum()} lesions"
+        for reason, count in self.left_out["reason"].value_counts().items():
+            text += f"\n  {count} lesions give no window: {reason} (see .left_out)"
+        return text
+
+    def subset(self, rows: ArrayLike) -> "Dataset":
+        """The data set with only those rows of the table where the mask ``rows`` is true."""
+        return replace(self, table=self.table[rows])
+
+    def _with_places(self) -> pd.DataFrame:
+        return self.table.assign(**{c: np.nan for c in ("x", "y", "radius") if c not in self.table})
+
+    def rois(
+        self,
+        size: int = 128,
+        window: str = "fixed",
+        normals: bool = False,
+        random_state: int = 0,
+        n_jobs: int = -1,
+    ) -> Samples:
+        """Cut a window round each lesion. An image without coordinates is itself the window.
+
+        Parameters
+        ----------
+        size : int
+            The side of the windows, in pixels.
+        window : "fixed" or "lesion"
+            Cut ``size`` pixels of the film, or twice the lesion's diameter and resize that.
+        normals : bool
+            For each lesion, add a window of its size and at its place in a normal breast.
+        random_state : int
+            Chooses those normal films.
+        n_jobs : int
+            How many films are read at a time (-1: one for each core).
+        """
+        if window not in ("fixed", "lesion"):
+            raise ValueError(f"window must be 'fixed' or 'lesion', not {window!r}.")
+        if not (isinstance(size, Integral) and 2 <= size <= MAX_WINDOW):
+            raise ValueError(f"size must be a whole number from 2 to {MAX_WINDOW}, not {size!r}.")
+        table = self._with_places().drop(self.left_out.index, errors="ignore")
+        located = table["x"].notna()
+        is_film = (table["label"] == "normal") & ~located & located.any()
+        rows = table[~is_film]
+        if window == "lesion" and (unsized := located & table["radius"].isna()).any():
+            paths = ", ".join(table["path"][unsized][:5])
+            raise ValueError(f"window='lesion' needs a radius, which is missing for {paths}.")
+        if normals and located.any() and "normal" not in rows["label"].array:
+            films = table[is_film & ~table["path"].isin(rows["path"])]
+            rows = pd.concat([rows, self._normal_rows(table[located], films, random_state, n_jobs)])
+        places = rows[["x", "y", "radius"]].to_numpy(float)
+
+        def cut(film: np.ndarray, row: int) -> np.ndarray:
+            x, y, radius = places[row]
+            if not np.isnan(x):
+                side = size if window == "fixed" else max(2, round(4 * radius))
+                film = cut_window(film, x, y, side)
+            return resize(film, size, size, sharp=True).clip(0, 1)
+
+        return self._samples(rows, (size, size), cut, n_jobs)
+
+    def _normal_rows(
+        self, lesions: pd.DataFrame, films: pd.DataFrame, random_state: int, n_jobs: int
+    ) -> pd.DataFrame:
+        if films.empty:
+            raise ValueError(f"normals=True needs normal films, and {self.name} has none.")
+        order = np.random.default_rng(random_state).permutation(len(films))
+        hosts = films.iloc[np.resize(order, len(lesions))]
+
+        def carry(rows: pd.DataFrame, points: np.ndarray, move: Callable[..., Any]) -> np.ndarray:
+            moved, of_film = np.empty_like(points), rows.groupby("path").indices
+
+            def work(path: str) -> None:
+                moved[of_film[path]] = move(self.read(path), points[of_film[path]])
+
+            each_file(work, list(of_film), n_jobs)
+            return moved
+
+        places = carry(lesions, lesions[["x", "y"]].to_numpy(float), place_in_breast)
+        x, y = carry(hosts, places, point_at_place).T
+        return hosts.assign(x=x, y=y, radius=lesions["radius"].to_numpy())
+
+    def breasts(
+        self, size: int | tuple[int, int] = 256, remove_pectoral: bool = True, n_jobs: int = -1
+    ) -> Samples:
+        """Each film's breast alone, turned the same way, normalised, and resized to ``size``.
+
+        A film takes the label and the coordinates of its worst lesion. ``x``, ``y`` and ``radius``
+        follow the flip and the resizing. The muscle is removed unless ``view`` says CC.
+        """
+        table = self._with_places().reset_index(drop=True)
+        badness = table["label"].map(LABELS.index) + table["x"].notna() / 2
+        rows = table.loc[badness.groupby(table["path"], sort=False).idxmax()]
+        places = rows[["x", "y", "radius"]].to_numpy(float, copy=True)
+        views = [str(view).upper() for view in rows.get("view", [""] * len(rows))]
+
+        def isolate(film: np.ndarray, row: int) -> np.ndarray:
+            breast = isolate_breast(
+                film, size, remove_pectoral=remove_pectoral and views[row] != "CC"
+            )
+            x, y, radius = places[row]
+            centre, corner = breast.from_film(x, y), breast.from_film(x + radius, y + radius)
+            places[row] = *centre, abs(np.subtract(corner, centre).prod()) ** 0.5
+            return breast.image
+
+        samples = self._samples(rows, tuple(np.broadcast_to(size, 2)), isolate, n_jobs)
+        samples.table[["x", "y", "radius"]] = places
+        return samples
+
+    def _samples(
+        self,
+        rows: pd.DataFrame,
+        shape: tuple[int, ...],
+        make: Callable[[np.ndarray, int], np.ndarray],
+        n_jobs: int,
+    ) -> Samples:
+        """Read each film once, and keep only what ``make`` takes from it for each of its rows."""
+        if rows.empty:
+            raise ValueError(f"{self.name} has no rows to make images from.")
+        images, digests = np.empty((len(rows), *shape), np.float32), [""] * len(rows)
+        of_film = rows.groupby("path").indices
+
+        def work(path: str) -> None:
+            film = self.read(path)
+            fingerprint = digest(film)
+            for row in of_film[path]:
+                images[row], digests[row] = make(film, row), fingerprint
+
+        each_file(work, list(of_film), n_jobs)
+        named = "patient" in rows
+        patients = rows["patient" if named else "path"].to_numpy(str)
+        patients = link_patients(patients, digests, rows["path"].tolist())
+        samples = Samples(images, rows["label"], patients, rows.assign(digest=digests), self.name)
+        samples.by_image = not named
+        return samples

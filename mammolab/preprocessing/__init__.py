@@ -1,0 +1,1 @@
+"""From film to breast or window: plain functions on arrays."""

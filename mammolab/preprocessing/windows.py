@@ -1,0 +1,41 @@
+"""Square windows cut from a film. Taught in notebook 01."""
+
+import numpy as np
+from PIL import Image
+
+
+def resize(image: np.ndarray, height: int, width: int, sharp: bool = False) -> np.ndarray:
+    """Resize without aliasing. ``sharp`` keeps fine texture, but is slower and may overshoot."""
+    picture = Image.fromarray(np.ascontiguousarray(image, np.float32))
+    method, gap = (Image.Resampling.BICUBIC, 4) if sharp else (Image.Resampling.BILINEAR, 1)
+    return np.array(picture.resize((width, height), method, reducing_gap=gap))
+
+
+def _mirrored(centre: float, side: int, lines: np.ndarray) -> np.ndarray:
+    """The window's pixel numbers along the first axis, folded back where they leave the film."""
+    # Padding may hold a few bright specks, and the line next to it is half dark.
+    lit = np.flatnonzero((lines >= 0.02 * lines.max()).mean(axis=1) > 0.05)
+    first, last = 0, len(lines) - 1
+    if len(lit) > 2 and lit[0] <= centre <= lit[-1]:
+        first, last = lit[0] + (lit[0] > first), lit[-1] - (lit[-1] < last)
+    length = last + 1 - first
+    folded = (round(centre) - side // 2 - first + np.arange(side)) % (2 * length)
+    return first + np.minimum(folded, 2 * length - 1 - folded)
+
+
+def cut_window(film: np.ndarray, x: float, y: float, side: int) -> np.ndarray:
+    """The square of ``side`` pixels centred on column ``x`` and row ``y``.
+
+    Past the film's edge, or the black padding round it, the tissue is mirrored: a black edge would
+    outweigh all texture.
+
+    >>> cut_window(np.array([[1, 2, 3, 4]] * 4), x=0, y=2, side=4)[0].tolist()
+    [2, 1, 1, 2]
+    """
+    height, width = film.shape
+    if not (0 <= x <= width and 0 <= y <= height):
+        raise ValueError(f"the centre ({x:g}, {y:g}) is outside the {width} x {height} image")
+    if side > 2 * max(height, width):
+        raise ValueError(f"a window of {side} px is too large for the {width} x {height} image")
+    rows = _mirrored(y, side, film[:, :: 1 + width // 256])
+    return film[np.ix_(rows, _mirrored(x, side, film[:: 1 + height // 256].T))]
