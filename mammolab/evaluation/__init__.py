@@ -1,0 +1,1 @@
+"""Protocols, measures, sweeps, permutation tests and comparisons."""

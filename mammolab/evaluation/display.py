@@ -1,0 +1,38 @@
+"""Tables that carry their caption into a notebook or a terminal."""
+
+from dataclasses import dataclass
+from html import escape
+
+import pandas as pd
+
+
+def _number(value: float) -> str:
+    return f"{value:.3f}" if abs(value) >= 0.01 or abs(value) < 1e-12 else f"{value:.2g}"
+
+
+@dataclass(repr=False)
+class Captioned:
+    """A DataFrame under the lines that say where its figures come from."""
+
+    table: pd.DataFrame
+    caption: str
+
+    def __repr__(self) -> str:
+        return f"{self.caption}\n{self.table.to_string(float_format=_number, na_rep='')}"
+
+    def _repr_html_(self) -> str:
+        first, *others = escape(self.caption).split("\n")
+        heading = "<br>".join([f"<b>{first}</b>", *others])
+        table = self.table.to_html(float_format=_number, na_rep="", border=0)
+        return f'<div class="tex2jax_ignore mathjax_ignore"><p>{heading}</p>{table}</div>'
+
+    def to_markdown(self) -> str:
+        """The caption and the table, for a Markdown page."""
+        table = self.table.map(
+            lambda v: "" if pd.isna(v) else _number(v) if isinstance(v, float) else v
+        )
+        corner = ", ".join(filter(None, table.index.names))
+        rows = [[corner, *table.columns], ["---"] * (table.shape[1] + 1), *table.itertuples()]
+        cells = [[", ".join(c) if isinstance(c, tuple) else str(c) for c in row] for row in rows]
+        lines = [f"| {' | '.join(row)} |" for row in cells]
+        return "\n".join([self.caption.replace("\n", ". ").rstrip(".") + ".", "", *lines])
