@@ -1,0 +1,157 @@
+"""Figures of results. Each names its data set and protocol, unless you give a ``title``."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from sklearn.calibration import calibration_curve
+from sklearn.metrics import roc_curve
+
+from ..evaluation.comparison import Comparison
+from ..evaluation.permutation import PermutationTest
+from ..evaluation.result import Result
+from ..evaluation.sweeps import Sweep
+from .style import CLASS_COLOURS, SERIES_COLOURS, plain, titled
+
+Results = Result | Mapping[str, Result]
+NAMES = {"auc": "AUC", "tpr": "TPR", "fpr": "FPR", "mcc": "MCC", "rrse": "RRSE"}
+NAMES |= {"f_measure": "F-measure", "balanced_accuracy": "balanced accuracy"}
+
+
+def _named(
+    results: Results, ax: Axes | None, title: str | None
+) -> tuple[Mapping[str, Result], Axes]:
+    named = {"": results} if isinstance(results, Result) else results
+    captions = "\n".join(dict.fromkeys(result.caption for result in named.values()))
+    return named, titled(ax, captions if title is None else title)
+
+
+def _diagonal(ax: Axes, across: str, up: str) -> Axes:
+    ax.plot([0, 1], [0, 1], ":", color="grey")
+    ax.set(xlabel=across, ylabel=up, xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
+    return ax
+
+
+def roc(results: Results, ax: Axes | None = None, title: str | None = None) -> Axes:
+    """ROC curves of one result or of several by name. Three classes give a curve for each."""
+    named, ax = _named(results, ax, title)
+    for number, (name, result) in enumerate(named.items()):
+        binary = len(result.classes) == 2
+        style = "-" if binary and number < 6 else ["-", "--", ":", "-."][number % 4]
+        for c in [1] if binary else range(3):
+            x, y, _ = roc_curve(result.truth == c, result.scores[:, c])
+            words = [name, "" if binary else result.classes[c], f"AUC {np.trapezoid(y, x):.2f}"]
+            colour = SERIES_COLOURS[number % 6] if binary else CLASS_COLOURS[result.classes[c]]
+            label = plain(", ".join(filter(None, words))) if binary or number == 0 else None
+            ax.plot(x, y, style, color=colour, label=label)
+    ax.legend(loc="lower right", fontsize=8.5, frameon=False)
+    return _diagonal(ax, "false positive rate", "true positive rate")
+
+
+def _cells(ax: Axes, table: pd.DataFrame, form: str, low: float, high: float) -> None:
+    ax.imshow(table, cmap="Purples", vmin=low, vmax=high, aspect="auto", interpolation="nearest")
+    for (row, column), value in np.ndenumerate(table):
+        if not np.isnan(value):
+            colour = "white" if value > low + 0.6 * (high - low) else "black"
+            ax.text(column, row, format(value, form), ha="center", va="center", color=colour)
+    for axis, labels in ((ax.xaxis, table.columns), (ax.yaxis, table.index)):
+        axis.set_ticks(range(len(labels)), [plain(label) for label in labels])
+        axis.set_label_text(labels.name or "")
+
+
+def confusion(result: Result, ax: Axes | None = None, title: str | None = None) -> Axes:
+    """The confusion matrix."""
+    _, ax = _named(result, ax, title)
+    counts = result.confusion.rename_axis(index="true label")
+    _cells(ax, counts, "d", 0, counts.sum(axis=1).max())
+    return ax
+
+
+def measures(result: Result, ax: Axes | None = None, title: str | None = None) -> Axes:
+    """Each measure with its 95% interval, and a grey tick for the majority class."""
+    _, ax = _named(result, ax, title)
+    rows = np.arange(len(result.metrics))
+    ax.plot(result.baseline.to_numpy(), rows, "|", color="grey", markersize=12)
+    ax.hlines(rows, *result.intervals.to_numpy().T, color=SERIES_COLOURS[1], linewidth=3)
+    ax.plot(result.metrics.to_numpy(), rows, "o", color="black", markersize=5)
+    for row, value in enumerate(result.metrics):
+        ax.text(1.6, row, f"{value:.2f}", ha="right", va="center")
+    ax.set_yticks(rows, [NAMES.get(name, name) for name in result.metrics.index])
+    ax.set(xlim=(-0.4, 1.6), ylim=(len(rows) - 0.4, -0.6), xticks=[0, 0.5, 1])
+    ax.set_xlabel("bar: 95%; tick: majority")
+    return ax
+
+
+def folds(
+    results: Results, metric: str = "accuracy", ax: Axes | None = None, title: str | None = None
+) -> Axes:
+    """One measure, fold by fold."""
+    named, ax = _named(results, ax, title)
+    for marker, (name, result) in zip("osD^vP" * len(named), named.items()):
+        ax.plot(result.folds[metric], marker=marker, markersize=4, label=plain(name))
+    ax.axhline(result.baseline[metric], color="grey", linestyle=":", label="majority class")
+    ax.set(
+        xlabel="fold", ylabel=NAMES.get(metric, metric), ylim=(0, 1.02), xticks=result.folds.index
+    )
+    ax.legend(fontsize=8, ncols=3, frameon=False, loc="upper center", bbox_to_anchor=(0.5, -0.22))
+    return ax
+
+
+def calibration(results: Results, ax: Axes | None = None, title: str | None = None) -> Axes:
+    """How often the worst class occurs, against the probability given to it, in five bins."""
+    named, ax = _named(results, ax, title)
+    for name, result in named.items():
+        worst = result.truth == len(result.classes) - 1
+        seen, said = calibration_curve(worst, result.scores[:, -1].clip(0, 1), strategy="quantile")
+        ax.plot(said, seen, "o-", label=plain(name) or "model")
+    ax.legend(fontsize=8.5, frameon=False)
+    return _diagonal(ax, "predicted probability", f"share that is {result.classes[-1]}")
+
+
+def heat_map(sweep: Sweep, ax: Axes | None = None, title: str | None = None) -> Axes:
+    """A sweep's mean score: the first parameter across, and all others down."""
+    means = sweep.means[sweep.metric].reset_index()
+    labels = means[sweep.parameters].map(
+        lambda value: (
+            "–" if pd.isna(value) else f"{value:g}" if isinstance(value, float) else str(value)
+        )
+    )
+    across, *down = sweep.parameters
+    rows = labels[down].agg(", ".join, axis=1) if down else pd.Series("", labels.index)
+    table = (
+        means[sweep.metric].groupby([rows.rename(", ".join(down)), labels[across]]).mean().unstack()
+    )
+    table = table.reindex(index=rows.unique(), columns=labels[across].unique())
+    size = max(6.0, 2 + 0.75 * table.shape[1]), 1.8 + 0.4 * len(table)
+    ax = titled(ax, sweep.summary().caption if title is None else title, size)
+    _cells(ax, table, ".2f", table.min(axis=None) - 0.05, table.max(axis=None) + 0.05)
+    return ax
+
+
+def null(test: PermutationTest, ax: Axes | None = None, title: str | None = None) -> Axes:
+    """The scores of shuffled labels, and that of the true ones."""
+    _, ax = _named(test.result, ax, title)
+    ax.hist(test.table[test.metric], bins=15, color=SERIES_COLOURS[4], label="shuffled labels")
+    ax.axvline(
+        test.result.metrics[test.metric], label=f"true labels, p = {test.pvalue:.2g}", color="black"
+    )
+    ax.set(xlabel=NAMES.get(test.metric, test.metric), ylabel="shuffles")
+    ax.margins(y=0.35)
+    ax.legend(fontsize=8.5, loc="upper left", framealpha=1)
+    return ax
+
+
+def differences(comparison: Comparison, ax: Axes | None = None, title: str | None = None) -> Axes:
+    """Each model's paired difference from the first, with its 95% interval."""
+    _, ax = _named(comparison.results, ax, title)
+    table = comparison.table
+    names, others = [plain(name) for name in table.index], table.iloc[1:]
+    ax.hlines(
+        names[1:], others["difference_low"], others["difference_high"], SERIES_COLOURS[1], lw=3
+    )
+    ax.plot(others["difference"].to_numpy(), names[1:], "o", color="black")
+    ax.axvline(0, color="grey", linestyle=":")
+    ax.set_xlabel(f"{NAMES.get(comparison.metric, comparison.metric)} minus that of {names[0]}")
+    ax.set_ylim(max(len(others), 1) - 0.5, -0.5)
+    return ax

@@ -1,0 +1,45 @@
+"""One look for all figures, in Okabe and Ito's colour-blind-safe palette."""
+
+import textwrap
+from typing import Any
+
+import matplotlib.pyplot as plt
+from matplotlib.axes import Axes
+
+CLASS_COLOURS = {"normal": "#009E73", "benign": "#0072B2", "malignant": "#D55E00"}
+# Whatever is not a class takes the palette's other colours.
+SERIES_COLOURS = ["#000000", "#E69F00", "#CC79A7", "#56B4E9", "#999999", "#F0E442"]
+
+
+def panels(
+    columns: int = 1, rows: int = 1, title: str = "", size: tuple[float, float] = (3.3, 3.1)
+) -> Any:
+    """A new figure's axes, in one flat row, or the only one. ``size`` is a panel's, in inches."""
+    inches = max(columns * size[0], 5.2), rows * size[1] + 0.3 * bool(title)
+    figure, axes = plt.subplots(rows, columns, figsize=inches, layout="constrained", squeeze=False)
+    if title:
+        figure.suptitle(title, fontsize=11, parse_math=False, wrap=True)
+    for ax in axes.flat:
+        dress(ax)
+    return axes.ravel() if axes.size > 1 else axes.item()
+
+
+def dress(ax: Axes) -> None:
+    """Give axes our colours and a light frame."""
+    ax.set_prop_cycle(color=SERIES_COLOURS)
+    ax.spines[["top", "right"]].set_visible(False)
+    ax.tick_params(labelsize=9)
+
+
+def titled(ax: Axes | None, title: str, size: tuple[float, float] = (5.6, 3.8)) -> Axes:
+    """The axes, or new ones, under a title that is wrapped to fit and never read as a formula."""
+    axes: Any = ax or panels(size=size)
+    inches = axes.get_position(original=True).width * axes.get_figure(root=True).get_figwidth()
+    lines = [textwrap.fill(line, max(24, int(15 * inches))) for line in title.split("\n")]
+    axes.set_title("\n".join(lines), fontsize=9.5, parse_math=False)
+    return axes
+
+
+def plain(label: object) -> str:
+    """A label that Matplotlib shows as it is."""
+    return str(label).replace("$", r"\$")

@@ -1,0 +1,1 @@
+"""Live views: controls and wiring, no science."""

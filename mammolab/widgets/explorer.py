@@ -1,0 +1,163 @@
+"""The main explorer. Notebook 00 introduces it."""
+
+from html import escape
+from typing import Any
+
+import ipywidgets as widgets
+import pandas as pd
+from sklearn.pipeline import make_pipeline
+
+import mammolab as ml
+
+from ..classifiers.named import CLASSIFIERS
+from ..datasets.samples import Samples
+from ..evaluation.display import Captioned
+from ..evaluation.protocols import PROTOCOLS, evaluate
+from .dashboard import Dashboard
+from .view import View, alpha_slider
+
+Call = tuple[str, dict[str, Any]]
+FEATURE_MENU = {
+    "DOST": "dost",
+    "DWT": "dwt",
+    "spherical, Starck": "starck",
+    "spherical, Haar": "haar",
+    "lesion features": "lesion",
+    "whole lesion model": "lesion_model",
+}
+MAX_PINS = 5
+
+
+def _calls(features: str, kind: str, alpha: float, classifier: str, n_trees: int) -> list[Call]:
+    """The public functions that make the pipeline's steps, with their arguments."""
+    if features == "lesion_model":
+        return [("lesion_model", {})]
+    first: dict[str, list[Call]] = {
+        "dost": [
+            ("DOSTFeatures", {"kind": kind}),
+            ("WelchSelector", {"alpha": float(f"{alpha:.2g}")}),
+        ],
+        "dwt": [("DWTFeatures", {})],
+        "lesion": [("LesionFeatures", {})],
+    }
+    trees = {"n_trees": n_trees} if classifier == "adaboost-rf" else {}
+    last = "make_classifier", {"name": classifier, **trees}
+    return [*first.get(features, [("SphericalFeatures", {"kind": features})]), last]
+
+
+def _code(calls: list[Call], protocol: str, shuffle: bool) -> str:
+    steps = [
+        f"ml.{name}({', '.join(f'{k}={v!r}' for k, v in given.items())})" for name, given in calls
+    ]
+    return "\n".join(
+        [
+            "import mammolab as ml",
+            "from sklearn.pipeline import make_pipeline\n",
+            "# samples is what you gave to explore().",
+            "model = make_pipeline(",
+            *(f"    {step}," for step in steps),
+            ")",
+            f"result = ml.evaluate(model, samples{'.shuffled()' * shuffle}, protocol={protocol!r})",
+        ]
+    )
+
+
+class Explorer(View):
+    """See :func:`explore`. ``result`` and ``code`` are the current setting's."""
+
+    def __init__(self, samples: Samples, **start: Any) -> None:
+        self.samples, self.dashboard = samples, Dashboard()
+        self.pins: dict[str, tuple[str, ml.Result]] = {}
+        self.pin_table, self.listing = widgets.HTML(), widgets.HTML()
+        controls = {
+            "alpha": alpha_slider(),
+            "n_trees": widgets.IntSlider(20, min=1, max=100, description="trees"),
+            "classifier": widgets.Dropdown(options=list(CLASSIFIERS)),
+            "features": widgets.Dropdown(options=list(FEATURE_MENU.items())),
+            "kind": widgets.Dropdown(
+                options=["magnitude", "real", "bands"], description="coefficients"
+            ),
+            "protocol": widgets.Dropdown(options=PROTOCOLS),
+            "shuffle": widgets.Checkbox(description="shuffle labels"),
+        }
+        for name, value in start.items():
+            if name not in controls:
+                raise ValueError(
+                    f"There is no control {name!r}. Choose from {', '.join(controls)}."
+                )
+            controls[name].value = value
+        super().__init__(self._render, controls)
+        buttons = [widgets.Button(description=text) for text in ("Pin this run", "Clear pins")]
+        buttons[0].on_click(self.pin)
+        buttons[1].on_click(self.clear_pins)
+        code = widgets.Accordion([self.listing], titles=["Code for this setting"])
+        self.children = [
+            self.panel,
+            self.picture,
+            self.status,
+            widgets.HBox(buttons),
+            self.pin_table,
+            code,
+        ]
+
+    def _render(self, protocol: str, shuffle: bool, **choices: Any) -> tuple[bytes, str]:
+        calls, features = _calls(**choices), choices["features"]
+        applies = {"alpha": features == "dost", "kind": features == "dost"}
+        applies["classifier"] = features != "lesion_model"
+        applies["n_trees"] = "n_trees" in calls[-1][1]
+        for name, shown in applies.items():
+            # The space is kept, so that no control moves from under the pointer.
+            self.controls[name].layout.visibility = "visible" if shown else "hidden"
+        model = make_pipeline(*(getattr(ml, name)(**given) for name, given in calls))
+        self.result = evaluate(
+            model, self.samples.shuffled() if shuffle else self.samples, protocol
+        )
+        self.code = _code(calls, protocol, shuffle)
+        self.listing.value = f'<pre style="line-height: 1.4">{escape(self.code)}</pre>'
+        values = [
+            f"{k} {v}" if k in ("alpha", "n_trees") else v
+            for _, given in calls
+            for k, v in given.items()
+        ]
+        self.setting = ", ".join(
+            dict.fromkeys([features, *values, protocol, *["shuffled"] * shuffle])
+        )
+        curves = {"now" if self.pins else "": self.result} | {k: v[1] for k, v in self.pins.items()}
+        figures = [f"{name} {self.result.metrics[name]:.3f}" for name in ("accuracy", "auc")]
+        return self.dashboard.draw(self.result, curves), "; ".join([*figures, *self.result.notes])
+
+    def pin(self, button: object = None) -> None:
+        """Keep the current run on show. Beyond five, the oldest goes."""
+        if not self.error:
+            number = int(next(reversed(self.pins), "pin 0")[4:]) + 1
+            self.pins[f"pin {number}"] = self.setting, self.result
+            self._show_pins(dict(list(self.pins.items())[-MAX_PINS:]))
+
+    def clear_pins(self, button: object = None) -> None:
+        """Forget the pinned runs."""
+        self._show_pins({})
+
+    def _show_pins(self, pins: dict[str, tuple[str, "ml.Result"]]) -> None:
+        self.pins = pins
+        shown = ["accuracy", "balanced_accuracy", "auc", "mcc"]
+        rows = {k: {"setting": text, **result.metrics[shown]} for k, (text, result) in pins.items()}
+        table = Captioned(
+            pd.DataFrame.from_dict(rows, orient="index"), f"Pinned: {self.samples.name}"
+        )
+        self.pin_table.value = (
+            f'<div class="jp-RenderedHTMLCommon">{table._repr_html_()}</div>' * bool(pins)
+        )
+        self.update()
+
+
+def explore(samples: Samples, **start: Any) -> Explorer:
+    """Tune a pipeline live, and see its ROC curve, confusion matrix and measures.
+
+    Parameters
+    ----------
+    samples : Samples
+    **start
+        First values for ``alpha``, ``n_trees``, ``classifier``, ``features``, ``kind``,
+        ``protocol`` and ``shuffle``.
+    """
+    return Explorer(samples, **start)
