@@ -4,6 +4,6 @@ import os
 import tempfile
 
 _scratch = tempfile.TemporaryDirectory(prefix="mammolab-tests-")
-os.environ["XDG_CACHE_HOME"] = _scratch.name
+os.environ["MAMMOLAB_CACHE"] = _scratch.name
 os.environ["MAMMOLAB_DATA"] = os.environ.get("MAMMOLAB_NOTEBOOK_DATA", _scratch.name)
 os.environ["TQDM_DISABLE"] = "1"

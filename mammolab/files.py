@@ -12,8 +12,8 @@ PathLike = str | os.PathLike[str]
 
 
 def cache_folder() -> Path:
-    """The user's cache folder for mammolab."""
-    return Path(pooch.os_cache("mammolab"))
+    """``MAMMOLAB_CACHE``, else mammolab's folder in the user's cache."""
+    return Path(os.environ.get("MAMMOLAB_CACHE") or pooch.os_cache("mammolab")).expanduser()
 
 
 def data_folder() -> Path:

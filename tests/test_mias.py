@@ -7,7 +7,6 @@ import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import numpy as np
-import pooch
 import pytest
 from numpy.testing import assert_array_equal
 from PIL import Image
@@ -91,9 +90,9 @@ def test_load_prefers_mias_where_it_is_installed(archive, tmp_path, monkeypatch)
     assert ml.load().name == "mini-MIAS"
 
 
-def test_reading_an_archive_does_not_install_it(archive, monkeypatch):
+def test_reading_an_archive_does_not_install_it(archive, tmp_path, monkeypatch):
     monkeypatch.delenv("MAMMOLAB_DATA")
-    monkeypatch.setattr(pooch, "os_cache", lambda name: archive.parent.with_name("empty-cache"))
+    monkeypatch.setenv("MAMMOLAB_CACHE", str(tmp_path))
     ml.load_mias(archive)
     assert ml.load().name == "phantoms"
 

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from ..parallel import thread_map
 from ..preprocessing.breast import isolate_breast
 from ..preprocessing.positions import place_in_breast, point_at_place
-from ..preprocessing.windows import cut_window, resize
+from ..preprocessing.windows import as_window, cut_window
 from .samples import LABELS, Samples, digest, link_patients
 
 Output = TypeVar("Output")
@@ -122,10 +122,10 @@ class Dataset:
 
         def cut(film: np.ndarray, row: int) -> np.ndarray:
             x, y, radius = places[row]
-            if not np.isnan(x):
-                side = size if window == "fixed" else max(2, round(4 * radius))
-                film = cut_window(film, x, y, side)
-            return resize(film, size, size, sharp=True).clip(0, 1)
+            if np.isnan(x):
+                return as_window(film, size)
+            side = size if window == "fixed" else max(2, round(4 * radius))
+            return cut_window(film, x, y, side, size)
 
         return self._samples(rows, (size, size), cut, n_jobs)
 

@@ -69,9 +69,9 @@ class Sweep:
 
     def summary(self) -> Captioned:
         """The mean measures of each setting, under the best and the nested figure."""
-        verdict = f"{self.metric}: best setting {self.best[self.metric]:.3f} (optimistic)"
+        verdict = f"{self.metric}: best setting (optimistic) {self.best[self.metric]:.3f}"
         if self.nested_results:
-            verdict += f", nested estimate {self.nested[self.metric]:.3f} (report this one)"
+            verdict += f", nested estimate {self.nested[self.metric]:.3f}"
         shown = list(dict.fromkeys([self.metric, *MEASURES[:3]]))
         return Captioned(self.means[shown], f"{self.caption}\n{verdict}")
 

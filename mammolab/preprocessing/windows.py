@@ -11,6 +11,11 @@ def resize(image: np.ndarray, height: int, width: int, sharp: bool = False) -> n
     return np.array(picture.resize((width, height), method, reducing_gap=gap))
 
 
+def as_window(image: np.ndarray, size: int) -> np.ndarray:
+    """An image from 0 to 1, resized to ``size`` x ``size``."""
+    return resize(image, size, size, sharp=True).clip(0, 1)
+
+
 def _mirrored(centre: float, side: int, lines: np.ndarray) -> np.ndarray:
     """The window's pixel numbers along the first axis, folded back where they leave the film."""
     # Padding may hold a few bright specks, and the line next to it is half dark.
@@ -23,8 +28,10 @@ def _mirrored(centre: float, side: int, lines: np.ndarray) -> np.ndarray:
     return first + np.minimum(folded, 2 * length - 1 - folded)
 
 
-def cut_window(film: np.ndarray, x: float, y: float, side: int) -> np.ndarray:
-    """The square of ``side`` pixels centred on column ``x`` and row ``y``.
+def cut_window(
+    film: np.ndarray, x: float, y: float, side: int, size: int | None = None
+) -> np.ndarray:
+    """The square of ``side`` pixels centred on column ``x`` and row ``y``, resized to ``size``.
 
     Past the film's edge, or the black padding round it, the tissue is mirrored: a black edge would
     outweigh all texture.
@@ -38,4 +45,5 @@ def cut_window(film: np.ndarray, x: float, y: float, side: int) -> np.ndarray:
     if side > 2 * max(height, width):
         raise ValueError(f"a window of {side} px is too large for the {width} x {height} image")
     rows = _mirrored(y, side, film[:, :: 1 + width // 256])
-    return film[np.ix_(rows, _mirrored(x, side, film[:: 1 + height // 256].T))]
+    window = film[np.ix_(rows, _mirrored(x, side, film[:: 1 + height // 256].T))]
+    return window if size is None else as_window(window, size)

@@ -1,0 +1,84 @@
+"""The ``mammolab`` command: lab, fetch and reproduce."""
+
+import argparse
+import shutil
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+import mammolab as ml
+
+
+def copy_course(folder: Path) -> list[Path]:
+    """Copy the notebooks that the folder lacks, and never touch one that it has."""
+    package = Path(__file__).parent
+    source = (
+        package / "notebooks" if (package / "notebooks").is_dir() else package.parent / "notebooks"
+    )
+    folder.mkdir(parents=True, exist_ok=True)
+    notebooks = sorted(source.glob("[0-9][0-9]_*.ipynb"))
+    for notebook in notebooks:
+        if not (folder / notebook.name).exists():
+            shutil.copyfile(notebook, folder / notebook.name)
+    return [folder / notebook.name for notebook in notebooks]
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="mammolab", description=ml.__doc__, allow_abbrev=False)
+    parser.add_argument("--version", action="version", version=ml.__version__)
+    commands = parser.add_subparsers(dest="command", required=True)
+
+    lab = commands.add_parser(
+        "lab",
+        help="copy the course into a folder and open it",
+        epilog="Other options, written as --port=9000, go to JupyterLab.",
+        allow_abbrev=False,
+    )
+    lab.add_argument("folder", nargs="?", type=Path, default=Path("mammolab-course"))
+    lab.add_argument("--copy-only", action="store_true", help="do not start JupyterLab")
+
+    fetch = commands.add_parser("fetch", help="download a data set")
+    fetch.add_argument("name", choices=["mias"])
+    fetch.add_argument("--path", help="the folder (default: MAMMOLAB_DATA, else the cache folder)")
+    fetch.add_argument("--accept-licence", action="store_true", help="accept without being asked")
+    fetch.add_argument("--url", default=argparse.SUPPRESS, help="a mirror of the archive")
+
+    reproduce = commands.add_parser("reproduce", help="measure the papers' tables on real data")
+    reproduce.add_argument("--mias", help="the archive or folder (default: the data folder)")
+    reproduce.add_argument("--ddsm", help="a table of DDSM mass windows, as load_images reads it")
+    reproduce.add_argument("--output", type=Path, default=Path("docs/results.md"))
+    return parser
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command, and give its exit status."""
+    parser = _parser()
+    known, others = parser.parse_known_args(arguments)
+    if others and known.command != "lab":
+        parser.error(f"unrecognised arguments: {' '.join(others)}")
+    options = {k: v for k, v in vars(known).items() if k not in ("command", "name")}
+    try:
+        if known.command == "fetch":
+            print(f"mini-MIAS is at {ml.fetch_mias(**options)}")
+        elif known.command == "reproduce":
+            from .reproduce import reproduce
+
+            reproduce(**options)
+        else:
+            first = copy_course(known.folder)[0].absolute()
+            print(f"The course is in {first.parent}")
+            if not known.copy_only:
+                from jupyterlab.labapp import main as start_lab
+
+                # Containers often have no user but root. The server still wants its token.
+                place = [
+                    f"--notebook-dir={first.parent}",
+                    f"--LabApp.default_url=/lab/tree/{first.name}",
+                ]
+                start_lab([*place, "--allow-root", *others])
+    except (OSError, ValueError) as error:
+        print(f"mammolab: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    return 0

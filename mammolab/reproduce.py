@@ -1,0 +1,139 @@
+"""The measured sections of docs/results.md. Text outside their markers is left as it is."""
+
+import re
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+from sklearn.pipeline import make_pipeline
+
+from . import plots
+from .classifiers.named import make_classifier
+from .datasets.dataset import Dataset
+from .datasets.mias import load_mias
+from .datasets.own import load_images
+from .datasets.samples import Samples
+from .evaluation.comparison import compare
+from .evaluation.display import Captioned
+from .evaluation.permutation import permutation_test
+from .evaluation.protocols import PROTOCOLS, evaluate
+from .evaluation.sweeps import sweep
+from .features import DOSTFeatures
+from .files import data_folder, staged
+from .models import dost_model, lesion_model
+from .papers import beura, ganesan
+
+Parts = Iterator[str | Captioned]
+PAPER_SUBSET = {"benign": 121, "malignant": 129}
+SEEDS = (0, 1, 2)
+
+
+def _dost_paper(samples: Samples, database: str, picture: Path) -> Parts:
+    yield f"{samples!r}."
+    for table in (beura.table3, beura.table4, beura.table5):
+        yield table(samples, database)
+    axes = plots.panels(2, size=(4.6, 4))
+    for ax, protocol in zip(axes, reversed(PROTOCOLS)):
+        plots.roc(beura.figure3(samples, protocol), ax)
+    with staged(picture) as draft:
+        plt.savefig(draft, dpi=90)
+    plt.close()
+    yield f"![Fig. 3: ROC curves on {samples.name}]({picture.parent.name}/{picture.name})"
+
+
+def _shuffles(samples: Samples) -> Parts:
+    tests = {
+        (f"{alpha:g}", protocol): permutation_test(
+            dost_model(alpha=alpha), samples, 200, "accuracy", protocol
+        )
+        for alpha in (7e-4, 6e-3)
+        for protocol in reversed(PROTOCOLS)
+    }
+    table = pd.DataFrame({key: test.summary().table.iloc[0] for key, test in tests.items()}).T
+    caption = f"Accuracy of AdaBoost-RF on {samples.name}, against 200 shuffles by patient"
+    yield Captioned(table.rename_axis(["alpha", "protocol"]), caption)
+    seeds = sweep(dost_model(), samples, {"alpha": [7e-4, 6e-3]}, repeats=20, nested=False)
+    spread = seeds.table.groupby("alpha")[["accuracy", "auc"]].agg(["mean", "min", "max"])
+    yield Captioned(spread, f"True labels, over 20 seeds: {seeds.caption}")
+
+
+def _wavelet_paper(make_samples: Callable[[], Samples]) -> Parts:
+    samples = make_samples()
+    yield from (f"{samples!r}.", ganesan.table1(samples), ganesan.table2(samples))
+    models = {f"{name}, svm": ganesan.model(name, "svm") for name in ganesan.TRANSFORMS}
+    for metric in ("balanced_accuracy", "auc"):
+        yield compare(models, samples, metric).summary()
+
+
+def _lesion_model(masses: Samples, mias: Dataset) -> Parts:
+    runs = [evaluate(lesion_model(), masses, random_state=seed) for seed in SEEDS]
+    rows = {
+        f"seed {run.random_state}": [run.metrics["auc"], run.by_breast().metrics["auc"]]
+        for run in runs
+    }
+    table = pd.DataFrame(rows, ["per lesion", "per breast"]).T
+    table.loc["mean"] = table.mean()
+    yield Captioned(table, f"AUC of lesion_model(): {runs[0].caption}")
+    models = {
+        "lesion_model()": lesion_model(),
+        "DOST band energies, ldc": make_pipeline(DOSTFeatures("bands"), make_classifier("ldc")),
+        "the DOST paper": dost_model(),
+    }
+    yield compare(models, masses).summary()
+    others = mias.subset(mias.table["abnormality"] != "CALC").rois(window="lesion")
+    yield f"The mini-MIAS lesions other than calcifications. {others!r}."
+    yield compare(models, masses, test=others, baselines=False).summary()
+
+
+def _paper_subset(masses: Samples) -> Samples:
+    order = np.random.default_rng(0).permutation(len(masses))
+    rows = [order[masses.labels[order] == label][:count] for label, count in PAPER_SUBSET.items()]
+    subset = masses[np.sort(np.concatenate(rows))]
+    subset.name = f"{len(subset)} of the {masses.name}"
+    return subset
+
+
+def _write_section(page: Path, heading: str, parts: Parts) -> None:
+    print(heading, flush=True)
+    body = "\n\n".join(part if isinstance(part, str) else part.to_markdown() for part in parts)
+    start, end = f"<!-- measured: {heading} -->", "<!-- end -->"
+    text = page.read_text(encoding="utf-8") if page.exists() else "# Results\n"
+    if start not in text:
+        text += f"\n## {heading}\n\n{start}{end}\n"
+    section = re.compile(f"{re.escape(start)}.*?{end}", re.DOTALL)
+    with staged(page) as draft:
+        draft.write_text(section.sub(lambda _: f"{start}\n{body}\n{end}", text), encoding="utf-8")
+
+
+def reproduce(
+    mias: str | None = None, ddsm: str | None = None, output: Path = Path("docs/results.md")
+) -> None:
+    """Measure both papers on mini-MIAS and, if they are at hand, the DDSM masses."""
+    data, figures = load_mias(mias), output.parent / "figures"
+    rois = data.rois()
+    sections = {
+        "The DOST paper on mini-MIAS": _dost_paper(rois, "MIAS", figures / "roc-mias.png"),
+        "Shuffled labels on mini-MIAS": _shuffles(rois),
+        "The wavelet paper on whole films": _wavelet_paper(data.breasts),
+        "The wavelet paper on windows": _wavelet_paper(partial(data.rois, normals=True)),
+    }
+    table = Path(ddsm) if ddsm else data_folder() / "ddsm-masses" / "lesions.csv"
+    if ddsm or table.exists():
+        masses = load_images(table, name="DDSM masses").rois(window="lesion")
+        sections |= {
+            "The DOST paper on all DDSM masses": _dost_paper(
+                masses, "DDSM", figures / "roc-ddsm.png"
+            ),
+            "The DOST paper on 250 DDSM masses": _dost_paper(
+                _paper_subset(masses), "DDSM", figures / "roc-ddsm-250.png"
+            ),
+            "The lesion model": _lesion_model(masses, data),
+        }
+    else:
+        print("No DDSM masses were given (--ddsm), so their sections stay as they are.")
+    for heading, parts in sections.items():
+        _write_section(output, heading, parts)
+    print(f"Wrote {output}")
