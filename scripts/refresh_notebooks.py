@@ -1,0 +1,32 @@
+"""Run the notebooks on phantoms, and store their outputs. Give paths to do only those."""
+
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+import nbformat
+from nbclient import NotebookClient
+
+WIDGET = "application/vnd.jupyter.widget-view+json"
+
+
+def refresh(path: Path) -> None:
+    notebook = nbformat.read(path, as_version=4)
+    client = NotebookClient(notebook, record_timing=False, store_widget_state=False)
+    client.execute(cwd=path.parent)
+    notebook.metadata.language_info = {"name": "python"}
+    for cell in notebook.cells:
+        for output in cell.get("outputs", []):
+            # A stored widget shows as an error until its cell is run. The still picture does not.
+            output.get("data", {}).pop(WIDGET, None)
+    nbformat.write(notebook, path)
+
+
+if __name__ == "__main__":
+    course = Path(__file__).parents[1] / "notebooks"
+    with tempfile.TemporaryDirectory() as no_data:
+        os.environ.update(MAMMOLAB_DATA=no_data, TQDM_DISABLE="1")
+        for path in [Path(name) for name in sys.argv[1:]] or sorted(course.glob("*.ipynb")):
+            print(path.name, flush=True)
+            refresh(path)

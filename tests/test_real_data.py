@@ -1,0 +1,63 @@
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import mammolab as ml
+from mammolab.cli import main
+from mammolab.preprocessing.breast import isolate_breast
+
+pytestmark = pytest.mark.real_data
+
+
+@pytest.fixture(scope="module")
+def mias(real_data):
+    return ml.load_mias(real_data / "all-mias.tar.gz")
+
+
+def test_the_windows(mias):
+    rois = mias.rois()
+    assert (
+        repr(rois) == "mini-MIAS: 117 images of 128 x 128 (66 benign, 51 malignant) of 104 patients"
+    )
+    assert mias.left_out["path"].tolist() == [f"mdb{n:03}" for n in (59, 212, 214, 216, 233, 245)]
+    assert min(rois.images.max(axis=1).min(), rois.images.max(axis=2).min()) > 0.05
+
+
+def test_the_breasts(mias):
+    labels = mias.breasts().labels.tolist()
+    assert [labels.count(label) for label in ("normal", "benign", "malignant")] == [207, 63, 52]
+    inside = 0
+    for lesion in mias.table.dropna(subset="x").itertuples():
+        breast = isolate_breast(mias.read(lesion.path))
+        x, y = np.rint(breast.from_film(lesion.x, lesion.y)).astype(int)
+        inside += 0 <= x < 256 and 0 <= y < 256 and breast.mask[y, x]
+    assert inside >= 110
+
+
+def test_the_checksum_is_that_of_the_real_films(real_data):
+    assert ml.fetch_mias(real_data, url="http://127.0.0.1:0/") == real_data / "all-mias.tar.gz"
+
+
+def test_the_readme_example(real_data, monkeypatch):
+    monkeypatch.setenv("MAMMOLAB_DATA", str(real_data))
+    readme = (Path(__file__).parents[1] / "README.md").read_text(encoding="utf-8")
+    exec(re.search(r"```python\n(.*?)```", readme, re.DOTALL)[1], names := {})
+    assert len(names["rois"]) == 117
+
+
+def test_reproduce_rewrites_its_sections_and_nothing_else(real_data, tmp_path, monkeypatch):
+    monkeypatch.setenv("MAMMOLAB_DATA", str(real_data))
+    stored = (Path(__file__).parents[1] / "docs" / "results.md").read_text(encoding="utf-8")
+    measured = re.compile(r"(<!-- measured: .*? -->)(.*?)(<!-- end -->)", re.DOTALL)
+    (page := tmp_path / "results.md").write_text(measured.sub(r"\1\3", stored), encoding="utf-8")
+    assert main(["reproduce", "--output", str(page)]) == 0
+    fresh = page.read_text(encoding="utf-8")
+    assert measured.sub("", fresh) == measured.sub("", stored)
+    assert [body.count("\n") for _, body, _ in measured.findall(fresh)] == [
+        body.count("\n") for _, body, _ in measured.findall(stored)
+    ]
+    assert len(list((tmp_path / "figures").iterdir())) == 3
+    means = [re.search(r"\| mean \| (\S+) \| (\S+) \|", text).groups() for text in (fresh, stored)]
+    assert list(map(float, means[0])) == pytest.approx(list(map(float, means[1])), abs=0.003)
