@@ -1,0 +1,46 @@
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/ready
+PYTEST := $(BIN)/python -m pytest
+PARALLEL := -n auto --maxprocesses 4 --dist loadscope
+
+.PHONY: lab test lint test-real test-browser test-install notebooks html benchmarks
+
+lab: $(READY)
+	$(BIN)/mammolab lab notebooks $(ARGS)
+
+test: $(READY)
+	$(PYTEST) $(PARALLEL) --nbval --nbval-current-env
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+# DATA is a folder with all-mias.tar.gz, ddsm-masses/ and cbis-ddsm-layout/.
+test-real: $(READY)
+	MAMMOLAB_REAL_DATA="$(abspath $(DATA))" $(PYTEST) -m real_data tests
+	MAMMOLAB_NOTEBOOK_DATA="$(abspath $(DATA))" $(PYTEST) $(PARALLEL) \
+		--nbval-lax --nbval-current-env notebooks tests/test_notebooks.py
+
+test-browser: $(READY)
+	$(PYTEST) -m browser tests
+
+test-install: $(READY)
+	$(PYTEST) -m install tests
+
+notebooks: $(READY)
+	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/python scripts/refresh_notebooks.py
+
+html: $(READY)
+	$(BIN)/python scripts/export_html.py site
+
+benchmarks: $(READY)
+	MAMMOLAB_DATA="$(abspath $(DATA))" $(BIN)/python -m benchmarks $(ONLY)
+
+$(READY): pyproject.toml constraints.txt
+	@$(PYTHON) -c 'import sys; sys.exit(0 if sys.version_info >= (3, 11) else \
+		"mammolab needs Python 3.11 or newer. Try: make PYTHON=python3.12")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet -c constraints.txt -e ".[dev]"
+	touch $@
