@@ -161,6 +161,9 @@ def test_pooling_by_breast(rois):
     assert_allclose(pooled.predictions.set_index("patient")["score_malignant"], expected)
     with pytest.raises(ValueError, match="side"):
         ml.evaluate(ml.dost_model(), ml.Samples(rois.images, rois.labels), pool="breast")
+    samples.table.loc[:1, "side"] = "right", "lfet"
+    with pytest.raises(ValueError, match="lfet"):
+        ml.evaluate(ml.dost_model(), samples, pool="breast")
 
 
 def test_a_separate_test_set(rois):

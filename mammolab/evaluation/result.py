@@ -116,6 +116,10 @@ class Result:
         sides = self.table.get("side")
         if sides is None or "patient" not in self.table or (sides.isna() | sides.eq("")).any():
             raise ValueError("Pooling by breast needs a 'patient' and a 'side' in every table row.")
+        if sides.nunique() > 2:
+            raise ValueError(
+                f"The 'side' column holds {sides.unique().tolist()}. Use left or right."
+            )
         if self.protocol != "strict":
             raise ValueError(
                 "Pooling by breast needs protocol='strict', to keep its views together."
