@@ -4,11 +4,11 @@ import pickle
 
 import numpy as np
 import pytest
-from scipy import ndimage, special
+from scipy import ndimage, special, stats
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from mammolab.classifiers.lesion import KernelRidgeClassifier, lesion_classifier
+from mammolab.classifiers.lesion import KernelRidgeClassifier, NormalScores, lesion_classifier
 from mammolab.transforms.lesion import lesion_feature_table, lesion_features, lesion_rings
 from mammolab.transforms.lesion_margin import ANGLES, RADII, find_margin, to_polar
 
@@ -106,6 +106,31 @@ def test_spicules_raise_the_radial_share(masses):
     assert radial[labels == "malignant"].min() > radial[labels == "benign"].max()
 
 
+def test_grain_tells_patchy_detail_from_even_detail_of_any_strength():
+    noise = np.random.default_rng(0).normal(size=(128, 128))
+    mass = special.expit((28 - polar_grid()[0]) / 2)
+    patches = np.exp(np.sin(2 * np.pi * 0.0475 * np.arange(128)))
+    column = list(lesion_feature_table()["name"]).index("grain_patches2_scale0_ring4")
+    faint, strong, patchy = (
+        lesion_features(mass + strength * noise)[column] for strength in (0.02, 0.1, 0.02 * patches)
+    )
+    assert strong == pytest.approx(faint, rel=0.1)
+    assert patchy > 2 * faint
+
+
+def test_a_small_mass_has_a_core():
+    assert (lesion_rings(special.expit(12 - polar_grid()[0])) == 0).sum() > 50
+
+
+def test_normal_scores_follow_ranks_and_stay_bounded():
+    skewed = np.random.default_rng(0).lognormal(size=(150, 3))
+    expected = stats.norm.ppf((stats.rankdata(skewed, axis=0) - 0.5) / len(skewed))
+    np.testing.assert_allclose(NormalScores().fit_transform(skewed), expected, atol=1e-9)
+    many = np.column_stack([np.arange(5000), np.arange(5000), np.ones(5000)])
+    scores = NormalScores().fit(many).transform([[-1e9, 1e9, 1]])
+    np.testing.assert_allclose(scores, [[-2.81, 2.81, 0]], atol=0.01)
+
+
 def test_three_classes_are_told_apart_at_any_size(masses):
     features, labels = masses
     model = pickle.loads(pickle.dumps(lesion_classifier().fit(features[:39], labels[:39])))
@@ -137,6 +162,6 @@ def test_probabilities_are_calibrated_despite_repeated_views(max_centres):
     assert sureness == pytest.approx(model.score(features[400:], labels[400:]), abs=0.05)
 
 
-@parametrize_with_checks([KernelRidgeClassifier()])
+@parametrize_with_checks([KernelRidgeClassifier(), NormalScores()])
 def test_estimator_checks(estimator, check):
     check(estimator)

@@ -5,14 +5,15 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import linalg, optimize, special
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, OneToOneFeatureMixin, TransformerMixin
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.pipeline import Pipeline, make_pipeline
-from sklearn.preprocessing import FunctionTransformer, Normalizer, StandardScaler
+from sklearn.preprocessing import Normalizer
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 N_FOLDS = 5
+N_QUANTILES = 200
 
 
 class KernelRidgeClassifier(ClassifierMixin, BaseEstimator):
@@ -109,9 +110,45 @@ def _solve(gram: np.ndarray, moments: np.ndarray) -> np.ndarray:
     return linalg.cho_solve(linalg.cho_factor(gram), moments)
 
 
-def limit_outliers(scores: np.ndarray) -> np.ndarray:
-    """Clip standard scores to three deviations, so that one odd feature cannot rule a distance."""
-    return np.clip(scores, -3, 3)
+class NormalScores(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
+    """Replace each value by the standard normal score of its rank among the training values.
+
+    Skewed features become symmetric, and no score passes 2.81, so one odd feature cannot rule a
+    distance. Unlike scikit-learn's ``QuantileTransformer``, it suits any number of samples, and
+    does not send a value just outside the training range far beyond the rest.
+
+    Attributes
+    ----------
+    quantiles_ : ndarray of shape (n_quantiles, n_features)
+
+    Examples
+    --------
+    >>> NormalScores().fit_transform([[1], [10], [1000]]).round(2).ravel().tolist()
+    [-0.97, 0.0, 0.97]
+    """
+
+    def fit(self, X: ArrayLike, y: object = None) -> Self:
+        """Keep evenly spaced quantiles of each feature."""
+        rows = validate_data(self, X, dtype=np.float64)
+        levels = _levels(min(len(rows), N_QUANTILES))
+        self.quantiles_ = np.sort(rows, axis=0)[(levels * len(rows)).astype(int)]
+        return self
+
+    def transform(self, X: ArrayLike) -> np.ndarray:
+        """Give the scores, interpolated between the quantiles."""
+        check_is_fitted(self)
+        rows = validate_data(self, X, dtype=np.float64, reset=False)
+        scores = special.ndtri(_levels(len(self.quantiles_)))
+        # Reading from both ends gives tied values a middle score, and a constant feature zero.
+        columns = [
+            np.interp(values, knots, scores) - np.interp(-values, -knots[::-1], scores)
+            for values, knots in zip(rows.T, self.quantiles_.T)
+        ]
+        return np.column_stack(columns) / 2
+
+
+def _levels(count: int) -> np.ndarray:
+    return (np.arange(count) + 0.5) / count
 
 
 def lesion_classifier() -> Pipeline:
@@ -127,9 +164,4 @@ def lesion_classifier() -> Pipeline:
     >>> lesion_classifier().fit(features, labels).predict([[2, 0, 0, 0, 0]]).tolist()
     ['malignant']
     """
-    return make_pipeline(
-        StandardScaler(),
-        FunctionTransformer(limit_outliers, feature_names_out="one-to-one"),
-        Normalizer(),
-        KernelRidgeClassifier(),
-    )
+    return make_pipeline(NormalScores(), Normalizer(), KernelRidgeClassifier())

@@ -8,7 +8,6 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy import ndimage
 from skimage.transform import resize
 
 from .lesion_margin import (
@@ -18,12 +17,13 @@ from .lesion_margin import (
     SIZE,
     TINY,
     find_margin,
+    find_margins,
     margin_frame,
     ring_weights,
     to_polar,
     trace,
 )
-from .lesion_texture import blur, derivative_maps, derivatives, wavelet_maps
+from .lesion_texture import blur, blur_rows, derivative_maps, derivatives, grain_maps, wavelet_maps
 
 Measures = Iterator[tuple[str, str, int | None, int | None, float]]
 """Family, measure, scale, ring and value."""
@@ -77,7 +77,7 @@ def _rays(window: np.ndarray) -> Measures:
         level = to_polar(blur(np.abs(mean + 1j * np.abs(oriented)), 4)) + TINY
         sideways = (to_polar(mean) - (to_polar(oriented) * outward.conj() ** 2).real) / level
         for length in 3, 6:
-            streaks = ndimage.gaussian_filter1d(sideways, length, axis=1)
+            streaks = blur_rows(sideways, length)
             bands = np.stack([streaks[:, start : start + 14].ravel() for start in (10, 21, 32, 43)])
             for band, values in enumerate(np.sort(bands)):
                 tail = len(values) // 16
@@ -86,13 +86,13 @@ def _rays(window: np.ndarray) -> Measures:
 
 
 def _measure(window: np.ndarray) -> Measures:
-    margin = find_margin(window)
+    margin, loose = find_margins(window)
     position, normal = margin_frame(margin)
-    weights = ring_weights(position)
+    weights = (ring_weights(position) + ring_weights(margin_frame(loose)[0])) / 2
     yield from _outline(margin)
     yield from _rays(window)
-    for maps in derivative_maps(window, normal), wavelet_maps(window, normal):
-        for family, measure, scale, image in maps:
+    for maps in derivative_maps, wavelet_maps, grain_maps:
+        for family, measure, scale, image in maps(window, normal):
             for ring, value in enumerate(image.ravel() @ weights):
                 yield family, measure, scale, ring, value
 
@@ -124,7 +124,8 @@ def lesion_features(window: ArrayLike) -> np.ndarray:
 def lesion_rings(window: ArrayLike) -> np.ndarray:
     """Say which ring each pixel of a window is in.
 
-    Neighbouring rings overlap when they average a map; a pixel is given to the nearest.
+    Neighbouring rings overlap when they average a map, and blend two tracings of the margin.
+    Here a pixel is given to the nearest ring of the smoother tracing.
 
     Returns
     -------
@@ -149,7 +150,7 @@ def lesion_feature_table() -> pd.DataFrame:
     Examples
     --------
     >>> list(lesion_feature_table()["family"].unique())
-    ['outline', 'margin', 'spicule', 'edge', 'ridge', 'spot', 'wavelet', 'scattering']
+    ['outline', 'margin', 'spicule', 'edge', 'ridge', 'spot', 'wavelet', 'scattering', 'grain']
     """
     rows = list(_measure(np.zeros((SIZE, SIZE), np.float32)))
     table = pd.DataFrame(rows, columns=["family", "measure", "scale", "ring", "value"])

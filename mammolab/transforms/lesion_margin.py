@@ -46,10 +46,11 @@ def _best_totals(evidence: np.ndarray, stiffness: float) -> np.ndarray:
     for direction in (1, -1):
         best = np.full(n_radii + 6, -np.inf)  # Three places at each end that no path can take.
         best[3:-3] = 0
+        before = best.copy()
         # The first lap is a run-up, so that the path has no loose ends in the second.
         for step in range(2 * n_angles):
             angle = (start + direction * step) % n_angles
-            before = best.copy()
+            before, best = best, before
             for r in range(n_radii):
                 best[r + 3] = evidence[angle, r] + max(
                     before[r + 3],
@@ -84,11 +85,17 @@ def trace(evidence: np.ndarray, stiffness: float) -> np.ndarray:
     return weights / weights.sum(axis=1, keepdims=True)
 
 
-def find_margin(window: np.ndarray) -> np.ndarray:
-    """Give the radius of the margin, in pixels, at each of `ANGLES` of a standardised window."""
+def find_margins(window: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Trace the margin twice: smoothly, then loosely, into lobes that the first cuts across."""
     fall = -np.gradient(to_polar(ndimage.gaussian_filter(window, 1.5)), axis=1)[:, MARGIN_RADII]
     # The root keeps one bright vessel or skin line from outweighing a faint, complete margin.
-    return trace(fall / np.sqrt(np.abs(fall) + TINY), 0.15) @ RADII[MARGIN_RADII]
+    evidence = fall / np.sqrt(np.abs(fall) + TINY)
+    return trace(evidence, 0.15) @ RADII[MARGIN_RADII], trace(evidence, 0.03) @ RADII[MARGIN_RADII]
+
+
+def find_margin(window: np.ndarray) -> np.ndarray:
+    """Give the radius of the margin, in pixels, at each of `ANGLES` of a standardised window."""
+    return find_margins(window)[0]
 
 
 def margin_frame(margin: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -98,7 +105,8 @@ def margin_frame(margin: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     -------
     position : ndarray
         The ring number as a real value: 0 in the core, 2 on the margin, 5 in the surroundings.
-        Rings are narrowest at the margin, where the picture changes fastest.
+        Rings are narrowest at the margin, where the picture changes fastest. Those inside
+        are closer together than those outside, so that a small mass still has a core.
     normal : complex ndarray
         The unit vector that points across the margin, outwards.
     """
@@ -106,7 +114,7 @@ def margin_frame(margin: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     distance = _RADIUS - np.interp(_BEARING, np.r_[ANGLES, 2 * np.pi], np.r_[smooth, smooth[0]])
     down, right = np.gradient(ndimage.gaussian_filter(distance, 1.5))
     normal = (right + 1j * down) / (np.hypot(down, right) + TINY)
-    position = 2 + 0.75 * np.sign(distance) * (np.sqrt(np.abs(distance) + 4) - 2)
+    position = 2 + np.where(distance < 0, -1.5, 0.75) * (np.sqrt(np.abs(distance) + 4) - 2)
     return np.maximum(position, 0), normal.astype(np.complex64)
 
 

@@ -10,13 +10,16 @@ from functools import cache
 import numpy as np
 from scipy import fft, ndimage
 
-from .lesion_margin import OUTWARD, SIZE, TINY
+from .lesion_margin import OUTWARD, TINY
 
 Maps = Iterator[tuple[str, str, int, np.ndarray]]
 """Family, measure, scale and map."""
 
 PAD = 8
-FREQUENCIES = (0.3, 0.17, 0.095, 0.055)
+# In cycles per pixel of the whole window. The grain stays well below the limit of 0.5, near which
+# a picture says more about its scanner and its compression than about the tissue.
+FREQUENCIES = (0.15, 0.085, 0.0475, 0.0275)
+GRAIN = (0.24,)
 DIRECTIONS = np.exp(1j * np.pi * np.arange(8) / 8).astype(np.complex64)[:, None, None]
 
 
@@ -29,6 +32,11 @@ def blur(image: np.ndarray, sigma: float) -> np.ndarray:
     """Smooth a square image with a Gaussian. At these sizes a matrix is quicker than a filter."""
     matrix = _gaussian(len(image), sigma)
     return matrix @ image @ matrix.T
+
+
+def blur_rows(image: np.ndarray, sigma: float) -> np.ndarray:
+    """Smooth an image along its rows only."""
+    return image @ _gaussian(image.shape[1], sigma).T
 
 
 def halve(image: np.ndarray) -> np.ndarray:
@@ -73,39 +81,72 @@ def derivative_maps(window: np.ndarray, normal: np.ndarray) -> Maps:
 
 
 @cache
-def _wavelets(spacing: int) -> np.ndarray:
+def _wavelets(frequencies: tuple[float, ...], size: int, spacing: int) -> np.ndarray:
     """Give the spectra of log-Gabor wavelets, of shape (scales, directions, size, size)."""
-    axis = fft.fftfreq((SIZE // 2 + 2 * PAD) // spacing, spacing)
+    axis = fft.fftfreq(size, spacing)
     frequency = axis + 1j * axis[:, None]
     length = np.abs(frequency) + TINY
-    radial = np.exp(-(np.log(length / np.reshape(FREQUENCIES, (-1, 1, 1, 1))) ** 2) / 0.32)
+    radial = np.exp(-(np.log(length / np.reshape(frequencies, (-1, 1, 1, 1))) ** 2) / 0.32)
     bank = radial * np.maximum((frequency / length * DIRECTIONS.conj()).real, 0) ** 10
     # The Nyquist frequency has no mirror image, so it would tell a window from its flip.
     bank[..., len(axis) // 2, :] = bank[..., len(axis) // 2] = 0
     return bank.astype(np.float32)
 
 
+def _shares(modulus: np.ndarray, normal: np.ndarray) -> Iterator[tuple[str, np.ndarray]]:
+    """Measure how one scale's energy is shared among orientations, and over the window."""
+    total = modulus.sum(axis=0)
+    shares = modulus / total
+    orientation = np.tensordot(DIRECTIONS.ravel() ** 2, shares, 1)
+    yield "radial", -(orientation * OUTWARD.conj() ** 2).real
+    yield "normal", -(orientation * normal.conj() ** 2).real
+    yield "purity", (shares**2).sum(axis=0)
+    yield "energy", np.log(total / total.mean())
+
+
 def wavelet_maps(window: np.ndarray, normal: np.ndarray) -> Maps:
     """Measure how energy is shared among scales and orientations, and how it is broken up."""
     spectrum = fft.fft2(np.pad(halve(window), PAD, "symmetric"))
-    padded = np.abs(fft.ifft2(spectrum * _wavelets(1), overwrite_x=True))
+    padded = np.abs(
+        fft.ifft2(spectrum * _wavelets(FREQUENCIES, len(spectrum), 2), overwrite_x=True)
+    )
     moduli = padded[..., PAD:-PAD, PAD:-PAD] + TINY
     totals = moduli.sum(axis=1)
     for scale, (modulus, total) in enumerate(zip(moduli, totals)):
-        shares = modulus / total
-        orientation = np.tensordot(DIRECTIONS.ravel() ** 2, shares, 1)
-        yield "wavelet", "radial", scale, -(orientation * OUTWARD.conj() ** 2).real
-        yield "wavelet", "normal", scale, -(orientation * normal.conj() ** 2).real
-        yield "wavelet", "purity", scale, (shares**2).sum(axis=0)
-        yield "wavelet", "energy", scale, np.log(total / total.mean())
+        for measure, image in _shares(modulus, normal):
+            yield "wavelet", measure, scale, image
         if scale:
             yield "wavelet", "coarseness", scale, np.log(total / totals[scale - 1])
 
     # A second, coarser wavelet at a right angle to the first sees a line start and stop.
-    crossed = _wavelets(2)[:, [4, 6, 0, 2]]
+    crossed = _wavelets(FREQUENCIES, len(spectrum) // 2, 4)[:, [4, 6, 0, 2]]
     for scale, spectra in enumerate(fft.fft2(halve(padded[:-1, ::2]))):
         level = blur(totals[scale], 3)
         for coarser in range(scale + 1, len(FREQUENCIES)):
             second = np.abs(fft.ifft2(spectra * crossed[coarser])).sum(axis=0)
             second = second.repeat(2, axis=0).repeat(2, axis=1)[PAD:-PAD, PAD:-PAD]
             yield "scattering", f"breaks{coarser}", scale, second / level
+
+
+def grain_maps(window: np.ndarray, normal: np.ndarray) -> Maps:
+    """Measure detail too fine for the half-size grid: which way it runs, and how patchy it is.
+
+    Its strength is never compared with that of coarser detail, which would measure the sharpness
+    of the scanner.
+    """
+    inner = slice(PAD // 2, -PAD // 2)
+    spectrum = fft.fft2(np.pad(window, PAD, "symmetric"))
+    bank = _wavelets(GRAIN, len(spectrum), 1)[0]
+    padded = halve(np.abs(fft.ifft2(spectrum * bank, overwrite_x=True))) + TINY
+    for measure, image in _shares(padded[:, inner, inner], normal):
+        yield "grain", measure, 0, image
+
+    strength = np.log(padded.sum(axis=0))
+    whole, halved = fft.fft2(strength), fft.fft2(halve(strength))
+    for scale in range(len(FREQUENCIES)):
+        # All but the finest patches fit on a coarser grid, which is quicker.
+        spectrum, step = (halved, 2) if scale else (whole, 1)
+        bank = _wavelets(FREQUENCIES, len(spectrum), 2 * step)[scale]
+        patches = np.abs(fft.ifft2(spectrum * bank, overwrite_x=True)).sum(axis=0)
+        patches = patches.repeat(step, axis=0).repeat(step, axis=1)
+        yield "grain", f"patches{scale}", 0, patches[inner, inner]
