@@ -31,9 +31,8 @@ def test_transformers(name, rois):
     features = transformer.fit_transform(rois.images[:9])
     names = transformer.get_feature_names_out()
     assert features.shape == (9, len(set(names)))
-    assert_array_equal(
-        pickle.loads(pickle.dumps(transformer)).transform(rois.images[3:5]), features[3:5]
-    )
+    copied = pickle.loads(pickle.dumps(transformer))
+    assert_allclose(copied.transform(rois.images[3:5]), features[3:5], rtol=1e-6, atol=1e-7)
     assert_array_equal(clone(transformer).set_params(n_jobs=1).transform(rois.images[:9]), features)
     with pytest.raises(ValueError, match="NaN"):
         transformer.transform(np.full((1, 32, 32), np.nan))

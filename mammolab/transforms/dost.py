@@ -7,9 +7,9 @@ the places of its own frequencies.
 from functools import cache
 
 import numpy as np
+from ducc0 import fft
 from numba import njit
 from numpy.typing import ArrayLike
-from scipy import fft
 
 from .checks import finite_images
 
@@ -31,25 +31,36 @@ def dost_bands(n: int) -> list[range]:
     return [range(-n // 2, 1 - n // 2), *negative, range(1), *positive]
 
 
-def _along_last_axis(array: np.ndarray, inverse: bool = False) -> np.ndarray:
-    n = array.shape[-1]
-    source = array if inverse else fft.fft(array, norm="ortho")
-    target = np.empty(array.shape, complex)
-    for band in dost_bands(n):
-        # Counting outwards from frequency 0 makes a negative band the mirror of its positive twin.
-        outwards = np.array(sorted(band, key=abs))
-        signs = (-1.0) ** np.arange(len(band))
-        small_fft = fft.ifft if (band.start >= 0) != inverse else fft.fft
-        if inverse:
-            target[..., outwards] = small_fft(source[..., outwards + n // 2] * signs, norm="ortho")
-        else:
-            target[..., outwards + n // 2] = small_fft(source[..., outwards], norm="ortho") * signs
-    return fft.ifft(target, norm="ortho") if inverse else target
+@cache
+def _wide_bands(n: int) -> list[slice]:
+    """Where the bands of several frequencies lie in an FFT's output, each read outwards from 0."""
+    # Counting outwards makes a negative band the mirror of its positive twin.
+    return [
+        slice(band.start, band.stop) if band.start > 0 else slice(band.stop - 1, band.start - 1, -1)
+        for band in dost_bands(n)
+        if len(band) > 1
+    ]
 
 
-def _along_both_axes(array: ArrayLike, inverse: bool) -> np.ndarray:
-    rows = _along_last_axis(finite_images(array).astype(complex), inverse)
-    return _along_last_axis(rows.swapaxes(-1, -2), inverse).swapaxes(-1, -2)
+def _trade_frequency_for_place(
+    spectrum: np.ndarray, shape: tuple[int, ...], inverse: bool = False
+) -> None:
+    """Give each band of an image's spectrum, whole or half, its own small FFT, in place."""
+    for view, n in ((spectrum, shape[-1]), (spectrum.swapaxes(-1, -2), shape[-2])):
+        for band in _wide_bands(n):
+            if band.start > 0 or view.shape[-1] == n:
+                part = view[..., band]
+                fft.c2c(part, (-1,), forward=(band.start < 0) != inverse, inorm=1, out=part)
+
+
+@cache
+def _signs(shape: tuple[int, ...]) -> np.ndarray:
+    """Stockwell's factor (-1)^tau, in the order of an FFT's output."""
+    down, across = (np.ones(n, np.float32) for n in shape)
+    for signs in (down, across):
+        for band in _wide_bands(len(signs)):
+            signs[band][1::2] = -1
+    return np.outer(down, across)
 
 
 def dost2(images: ArrayLike) -> np.ndarray:
@@ -59,12 +70,17 @@ def dost2(images: ArrayLike) -> np.ndarray:
     >>> float(coefficients[2, 2].real), int(np.count_nonzero(coefficients))
     (4.0, 1)
     """
-    return _along_both_axes(images, inverse=False)
+    spectrum = fft.c2c(finite_images(images).astype(complex), (-2, -1), inorm=1)
+    _trade_frequency_for_place(spectrum, spectrum.shape)
+    return np.fft.fftshift(spectrum * _signs(spectrum.shape[-2:]), (-2, -1))
 
 
 def idost2(coefficients: ArrayLike) -> np.ndarray:
     """The inverse of :func:`dost2`. It is complex: take ``.real`` for a real image."""
-    return _along_both_axes(coefficients, inverse=True)
+    spectrum = np.fft.ifftshift(finite_images(coefficients), (-2, -1)).astype(complex)
+    spectrum *= _signs(spectrum.shape[-2:])
+    _trade_frequency_for_place(spectrum, spectrum.shape, inverse=True)
+    return fft.c2c(spectrum, (-2, -1), forward=False, inorm=1)
 
 
 def local_spectrum(coefficients: ArrayLike, x: int, y: int) -> np.ndarray:
@@ -95,57 +111,37 @@ def local_spectrum(coefficients: ArrayLike, x: int, y: int) -> np.ndarray:
     return array[..., nearest(y, height), :][..., nearest(x, width)]
 
 
-@cache
-def _real_basis(n: int, dtype: np.dtype) -> np.ndarray:
-    """The DOST matrix without its redundancy: rows n/2 + k and n/2 - k are the real and the
-    imaginary part of basis function k."""
-    basis = _along_last_axis(np.eye(n)).T
-    rows = basis.real.copy()
-    rows[1 : n // 2] = -basis.imag[1 : n // 2]
-    return np.ascontiguousarray(rows, dtype)
-
-
 @njit(cache=True, nogil=True)
-def _assemble(parts: np.ndarray, magnitude: bool, out: np.ndarray) -> None:
-    """Multiply out (a + ib)(c + id) from the four real products that ``parts`` holds."""
-    height, width = parts.shape[1:]
-    half = width // 2
-    zeros = np.zeros(width, parts.dtype)
-    plus, minus = np.empty(half, parts.dtype), np.empty(half, parts.dtype)
-    for image in range(len(parts)):
-        for row in range(height // 2 + 1):
-            mirror = (height - row) % height
-            a = parts[image, mirror]
-            b = zeros if mirror == row else parts[image, row]
-            ac, ad, bc, bd = a[half:], a[half:0:-1], b[half:], b[half:0:-1]
-            if magnitude:
-                for k in range(half):
-                    plus[k] = np.sqrt((ac[k] - bd[k]) ** 2 + (ad[k] + bc[k]) ** 2)
-                    minus[k] = np.sqrt((ac[k] + bd[k]) ** 2 + (ad[k] - bc[k]) ** 2)
-            else:
-                for k in range(half):
-                    plus[k], minus[k] = ac[k] - bd[k], ac[k] + bd[k]
-            upper, lower = out[image, row], out[image, mirror]
-            for k in range(half):
-                lower[half + k] = upper[half - k] = plus[k]
-                lower[half - k] = upper[half + k] = minus[k]
-            for k in (0, half):  # These two basis functions are real.
-                lower[k] = upper[k] = np.sqrt(a[k] ** 2 + b[k] ** 2) if magnitude else a[k]
+def _fill_plane(halves: np.ndarray, out: np.ndarray) -> None:
+    """Lay out centred planes from their right halves. Each value's twin gets an exact copy."""
+    height, width = out.shape[1:]
+    middle = width // 2
+    for image in range(len(out)):
+        for v in range(height):
+            values, twin = halves[image, v], halves[image, (height - v) % height]
+            row = out[image, (v + height // 2) % height]
+            for u in range(1, middle):
+                row[middle + u] = values[u]
+            for u in range(1, middle):
+                row[u] = twin[middle - u]
+            either = values if v <= height // 2 else twin
+            row[middle], row[0] = either[0], either[middle]
 
 
-def real_dost2(images: np.ndarray, magnitude: bool, out: np.ndarray | None = None) -> np.ndarray:
+def real_dost2(images: np.ndarray, magnitude: bool) -> np.ndarray:
     """``abs(dost2(images))`` or ``dost2(images).real`` for real floats of shape (n, h, w).
 
-    It takes two real matrix products, and a pair of conjugate coefficients comes out exactly equal.
+    A real image's coefficients come in conjugate pairs, so only half of them are computed.
     """
-    down, across = (_real_basis(n, images.dtype) for n in images.shape[1:])
     # Without the brightness, single precision is spent on the texture.
     brightness = images[:, :1, :1]
-    parts = down @ (images - brightness) @ across.T
-    parts[:, len(down) // 2, len(across) // 2] += brightness.ravel() * images[0].size ** 0.5
-    out = np.empty_like(parts) if out is None else out
-    _assemble(parts, magnitude, out)
-    return out
+    planes = images - brightness
+    half = fft.r2c(planes, (1, 2), inorm=1)
+    half[:, 0, 0] += brightness.ravel() * images[0].size ** 0.5
+    _trade_frequency_for_place(half, images.shape)
+    signs = _signs(images.shape[1:])[:, : half.shape[2]]
+    _fill_plane(abs(half) if magnitude else half.real * signs, planes)
+    return planes
 
 
 def band_energies(images: np.ndarray) -> np.ndarray:
