@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/ready
 PYTEST := $(BIN)/python -m pytest
-PARALLEL := -n auto --maxprocesses 4 --dist loadscope
+PARALLEL_PYTEST := OMP_NUM_THREADS=1 $(PYTEST) -n auto --maxprocesses 4 --dist loadscope
 
 .PHONY: lab test lint test-real test-browser test-install notebooks html benchmarks
 
@@ -10,7 +10,7 @@ lab: $(READY)
 	$(BIN)/mammolab lab notebooks $(ARGS)
 
 test: $(READY)
-	$(PYTEST) $(PARALLEL) --nbval --nbval-current-env
+	$(PARALLEL_PYTEST) --nbval --nbval-current-env
 
 lint: $(READY)
 	$(BIN)/ruff check .
@@ -20,7 +20,7 @@ lint: $(READY)
 # DATA is a folder with all-mias.tar.gz, ddsm-masses/ and cbis-ddsm-layout/.
 test-real: $(READY)
 	MAMMOLAB_REAL_DATA="$(abspath $(DATA))" $(PYTEST) -m real_data tests
-	MAMMOLAB_NOTEBOOK_DATA="$(abspath $(DATA))" $(PYTEST) $(PARALLEL) \
+	MAMMOLAB_NOTEBOOK_DATA="$(abspath $(DATA))" $(PARALLEL_PYTEST) \
 		--nbval-lax --nbval-current-env notebooks tests/test_notebooks.py
 
 test-browser: $(READY)

@@ -4,6 +4,7 @@ import os
 import threading
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager
 from functools import cache
 from typing import TypeVar
 
@@ -15,6 +16,11 @@ Item = TypeVar("Item")
 Output = TypeVar("Output")
 
 _thread_pools = cache(ThreadpoolController)
+
+
+def one_blas_thread() -> AbstractContextManager[object]:
+    """Our threads fill the cores already, and BLAS's own would only get in their way."""
+    return _thread_pools().limit(limits=1, user_api="blas")
 
 
 def progress(items: Iterable[Item], total: int, label: str) -> Iterable[Item]:
@@ -29,13 +35,15 @@ def thread_map(
 ) -> list[Output]:
     """Apply ``function`` to each item, in order, on ``n_jobs`` threads (-1: one for each core).
 
+    None is for work within a larger job, and shows no progress bar.
     This avoids joblib, which polls every 10 ms: a third of a whole cross-validation.
     """
-    if n_jobs == 1 or len(items) < 2 or threading.current_thread().name.startswith("mammolab"):
+    if n_jobs is None or len(items) < 2 or threading.current_thread().name.startswith("mammolab"):
         return [function(item) for item in items]
     pool = ThreadPoolExecutor(effective_n_jobs(n_jobs), thread_name_prefix="mammolab")
-    with _thread_pools().limit(limits=1, user_api="blas"):
+    with one_blas_thread():
         try:
-            return list(progress(pool.map(function, items), len(items), label))
+            outputs = map(function, items) if n_jobs == 1 else pool.map(function, items)
+            return list(progress(outputs, len(items), label))
         finally:
             pool.shutdown(cancel_futures=True)

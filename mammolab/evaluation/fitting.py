@@ -81,7 +81,7 @@ def fit_and_predict(
     splits: Sequence[Split],
     classes: list[str],
     protocol: str,
-    n_jobs: int,
+    n_jobs: int | None,
 ) -> Answers:
     """Answers for all test rows of the splits, in the order of those rows."""
     *transformers, classifier = steps

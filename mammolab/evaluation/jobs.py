@@ -13,7 +13,7 @@ from joblib import Parallel, delayed
 from sklearn.base import BaseEstimator
 
 from ..files import cache_folder, staged
-from ..parallel import progress
+from ..parallel import one_blas_thread, progress
 
 
 def checkpoint_folder(models: Sequence[BaseEstimator], *facts: object) -> Path:
@@ -46,12 +46,13 @@ def run_jobs(
     to_do = [
         delayed(_numbered)(n, function, *job) for n, job in enumerate(jobs) if n not in answers
     ]
-    finished = Parallel(n_jobs, prefer="threads", return_as="generator_unordered")(to_do)
-    for number, answer in progress(finished, len(to_do), label):
-        answers[number] = answer
-        if checkpoints:
-            with staged(checkpoints / f"{number}.pickle") as draft:
-                draft.write_bytes(pickle.dumps(answer))
+    with one_blas_thread():
+        finished = Parallel(n_jobs, prefer="threads", return_as="generator_unordered")(to_do)
+        for number, answer in progress(finished, len(to_do), label):
+            answers[number] = answer
+            if checkpoints:
+                with staged(checkpoints / f"{number}.pickle") as draft:
+                    draft.write_bytes(pickle.dumps(answer))
     if checkpoints:
         shutil.rmtree(checkpoints, ignore_errors=True)
     return [answers[number] for number in range(len(jobs))]

@@ -30,7 +30,9 @@ class Trial:
     by_image: bool
     model: BaseEstimator
 
-    def cross_validate(self, protocol: str, n_folds: int, seed: int, n_jobs: int = 1) -> Result:
+    def cross_validate(
+        self, protocol: str, n_folds: int, seed: int, n_jobs: int | None = None
+    ) -> Result:
         """Predict each sample from the folds that do not hold it."""
         if protocol not in PROTOCOLS:
             raise ValueError(f"protocol must be 'strict' or 'published', not {protocol!r}.")
@@ -41,7 +43,7 @@ class Trial:
         return self.run(splits_of(folds, self.labels), protocol, design, seed, n_jobs)
 
     def run(
-        self, splits: list[Split], protocol: str, design: str, seed: int, n_jobs: int
+        self, splits: list[Split], protocol: str, design: str, seed: int, n_jobs: int | None
     ) -> Result:
         """Fit on the training rows of each split, and gather the predictions of its test rows."""
         classes = [label for label in LABELS if label in self.labels]

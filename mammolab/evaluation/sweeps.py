@@ -92,7 +92,7 @@ def _run_cell(
         labels, patients = trial.labels[rows], trial.patients[rows]
         inner = assign_folds(labels, patients, min(INNER_FOLDS, len(set(patients))), seed)
         splits = [(rows[train], rows[test]) for train, test in splits_of(inner, labels)]
-        merits.append(merit(trial.run(splits, protocol, "", seed, 1).metrics, str(metric)))
+        merits.append(merit(trial.run(splits, protocol, "", seed, None).metrics, str(metric)))
     # A checkpoint holds no users' table, and no model, which plain pickle may not manage.
     return replace(result, table=pd.DataFrame(), model=None), merits
 
