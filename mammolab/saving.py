@@ -20,7 +20,7 @@ FORMAT = 1
 TRUSTED = [
     "mammolab.classifiers.forest.AdaBoostForest",
     "mammolab.classifiers.lesion.KernelRidgeClassifier",
-    "mammolab.classifiers.lesion.limit_outliers",
+    "mammolab.classifiers.lesion.NormalScores",
     "mammolab.classifiers.parzen.ParzenClassifier",
     "mammolab.features.DOSTFeatures",
     "mammolab.features.DWTFeatures",
