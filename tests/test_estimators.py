@@ -122,6 +122,16 @@ def test_a_split_is_the_one_that_scikit_learn_finds(n_classes, random):
         assert threshold == pytest.approx(stump.tree_.threshold[0], abs=1e-6)
 
 
+def test_the_screen_passes_a_feature_only_if_its_best_cut_would_win(random):
+    for n in (10, 200, 5000):
+        values, y, counts = random.normal(size=(n, 1)), np.arange(n) % 2, random.poisson(1, n)
+        stump = DecisionTreeClassifier(max_depth=1).fit(values, y, sample_weight=counts).tree_
+        purity = ((1 - stump.impurity) * stump.weighted_n_node_samples)[1:].sum()
+        feature = values.ravel().argsort(), counts + (counts * y << 32), np.bincount(y, counts)
+        assert forest_kernel._may_beat(*feature, purity * (1 - 1e-12), np.empty(n, np.int64))
+        assert not forest_kernel._may_beat(*feature, purity * (1 + 1e-6), np.empty(n, np.int64))
+
+
 def test_bootstraps_follow_the_weights():
     weights = np.array([0.5, 0.0, 0.3, 0.19, 0.01])
     counts = forest_kernel._bootstraps(weights, 20000, np.ones(1, np.uint64))

@@ -100,6 +100,28 @@ def _best_cut(
 
 
 @kernel
+def _may_beat(
+    order: np.ndarray, tallies: np.ndarray, totals: np.ndarray, best: float, sums: np.ndarray
+) -> bool:
+    """For two classes, whether any cut of a feature could beat ``best``. Few can.
+
+    A tally holds a sample's count in its low half, and again in its high half if it is of class 1.
+    Without branches, this is several times as quick as ``_best_cut``.
+    """
+    running = 0
+    for position, sample in enumerate(order):
+        running += tallies[sample]
+        sums[position] = running
+    n, ones = float(totals[0] + totals[1]), float(totals[1])
+    bar = (best * (1 - 1e-9) * n - totals[0] ** 2 - ones**2) / 2
+    hopeful = False
+    for position in range(len(sums)):
+        n_left, ones_left = float(np.int32(sums[position])), float(np.int32(sums[position] >> 32))
+        hopeful |= (ones_left * n - n_left * ones) ** 2 > bar * n_left * (n - n_left)
+    return hopeful
+
+
+@kernel
 def _grow_forest(
     columns: np.ndarray,
     orders: np.ndarray,
@@ -117,6 +139,7 @@ def _grow_forest(
     node_of, counts = np.empty(n, np.int32), np.empty(n, np.int32)
     totals, left = np.empty(n_classes, np.int64), np.empty(n_classes, np.int64)
     present = np.empty(n + 1, orders.dtype)
+    tallies, sums = np.empty(n, np.int64), np.empty(n, np.int64)
     for tree, drawn in enumerate(bootstraps):
         node_of[:] = 0
         for node in range(n_nodes):
@@ -124,6 +147,7 @@ def _grow_forest(
                 continue
             for i in range(n):
                 counts[i] = drawn[i] * (node_of[i] == node)
+                tallies[i] = counts[i] + (np.int64(counts[i] * (y[i] == 1)) << 32)
             for c in range(n_classes):
                 total = 0
                 for i in range(n):
@@ -139,8 +163,12 @@ def _grow_forest(
                 pick = tried + int(_uniform(state) * (p - tried))
                 feature = deck[pick]
                 deck[pick], deck[tried] = deck[tried], feature
+                order = orders[feature]
+                screened = n_classes == 2 and tried > 3 and best > 0  # The first few often win.
+                if screened and not _may_beat(order, tallies, totals, best, sums):
+                    continue
                 purity, threshold = _best_cut(
-                    columns[feature], orders[feature], y, counts, totals, best, present, left
+                    columns[feature], order, y, counts, totals, best, present, left
                 )
                 if purity > best:
                     best, features[tree, node], thresholds[tree, node] = purity, feature, threshold
