@@ -61,15 +61,16 @@ def forest(n_trees=20):
 
 
 def welch(X, y):
-    return stats.ttest_ind(X[y == "benign"], X[y == "malignant"], equal_var=False)
+    t, p = stats.ttest_ind(X[y == 0], X[y == 1], equal_var=False)
+    p[np.nanargmin(p)] = 0  # As in the package, the best feature is kept if none passes.
+    return t, p
 
 
 def strict_scores(X, labels, patients, alpha=7e-4, n_trees=20):
     model = make_pipeline(SelectFpr(welch, alpha=alpha), forest(n_trees))
     folds = StratifiedGroupKFold(10, shuffle=True, random_state=0)
-    return cross_val_predict(model, X, labels, groups=patients, cv=folds, method="predict_proba")[
-        :, 1
-    ]
+    y = labels == "malignant"
+    return cross_val_predict(model, X, y, groups=patients, cv=folds, method="predict_proba")[:, 1]
 
 
 def strict_auc(X, labels, patients, **settings):

@@ -1,5 +1,6 @@
 """Each feature extractor and the preprocessing, per image, on windows and on whole films."""
 
+import warnings
 from functools import partial
 
 import numpy as np
@@ -15,6 +16,7 @@ TARGETS = {("DOST", "128 px"): "4x", ("DWT", "1024 px films"): "2x", ("Starck", 
 
 
 def main():
+    warnings.filterwarnings("ignore", "Level value of 3 is too high")  # PyWavelets, at 64 px.
     mias = ml.load_mias()
     films = np.array([mias.read(path) for path in mias.table["path"].unique()[:16]])
     sets = {f"{size} px": mias.rois(size, normals=True).images for size in (64, 128, 256)}
@@ -40,9 +42,7 @@ def main():
                 seconds(partial(job, images), repeats) / len(images) for job in jobs
             )
             target = TARGETS.get((name, label), "")
-            ratio_row(
-                f"{name}, {label}", theirs, ours, target, f"{shown(alone)}, {theirs / alone:.3g}x"
-            )
+            ratio_row(f"{name}, {label}", theirs, ours, target, alone)
 
     header("Without a baseline", "Time")
     for label in ("128 px", "1024 px films"):

@@ -8,7 +8,7 @@ from mirp import extract_features
 
 import mammolab as ml
 
-from .timing import ddsm_masses, header, ratio_row, seconds, shown
+from .timing import ddsm_masses, header, ratio_row, seconds
 
 FAMILIES = ["statistics", "intensity_histogram", "glcm", "glrlm", "glszm", "ngtdm", "ngldm"]
 
@@ -30,10 +30,4 @@ def main():
     jobs = [radiomics, ml.LesionFeatures().transform, ml.LesionFeatures(n_jobs=1).transform]
     theirs, ours, alone = (seconds(partial(job, windows), 3) / len(windows) for job in jobs)
     header("Features, per window", "Baseline", "Ours", "Ratio", "Target", "Ours on one thread")
-    ratio_row(
-        f"`LesionFeatures` against MIRP's {count}",
-        theirs,
-        ours,
-        "10x",
-        f"{shown(alone)}, {theirs / alone:.3g}x",
-    )
+    ratio_row(f"`LesionFeatures` against MIRP's {count}", theirs, ours, "10x", alone)

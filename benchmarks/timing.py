@@ -29,7 +29,8 @@ def header(*names):
     row(*["---"] * len(names))
 
 
-def ratio_row(job, baseline, ours, target="", *others):
+def ratio_row(job, baseline, ours, target="", alone=None):
+    others = [f"{shown(alone)}, {baseline / alone:.3g}x"] if alone else []
     row(job, shown(baseline), shown(ours), f"{baseline / ours:.3g}x", target, *others)
 
 
