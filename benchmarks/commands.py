@@ -26,10 +26,9 @@ def main():
             row(f"A first result on mini-MIAS, {state}", shown(timed("-c", FIRST_RESULT, **caches)))
         command = Path(sys.executable).with_name("mammolab")
         row("`mammolab lab --copy-only`", shown(timed(command, "lab", empty, "--copy-only")))
-        row(
-            "`mammolab reproduce`",
-            shown(timed(command, "reproduce", "--output", f"{empty}/results.md")),
-        )
+        options = ["--mias", os.environ["MAMMOLAB_DATA"], "--output", f"{empty}/results.md"]
+        elapsed = timed(command, "reproduce", *options, MAMMOLAB_DATA=empty)
+        row("`mammolab reproduce`, mini-MIAS only", shown(elapsed))
         run = ["-m", "nbconvert", "--execute", "--to", "notebook", "--stdout"]
         times = {path.name[:2]: timed(*run, path) for path in sorted(Path(empty).glob("*.ipynb"))}
     for name, pick in [("quickest", min), ("slowest", max)]:

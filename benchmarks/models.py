@@ -1,6 +1,7 @@
 """Cross-validation, sweeps and shuffles, against scikit-learn."""
 
 from functools import partial
+from itertools import product
 
 from sklearn.model_selection import StratifiedKFold, cross_val_predict
 from sklearn.pipeline import make_pipeline
@@ -67,13 +68,10 @@ def main():
 
     grid = {"alpha": ml.papers.beura.ALPHAS, "n_trees": [10, 20, 40, 80, 100]}
     cell = partial(baselines.strict_auc, X, rois.labels, rois.patients)
-    theirs = sum(
-        seconds(partial(cell, alpha=a, n_trees=n), 1)
-        for a in grid["alpha"]
-        for n in grid["n_trees"]
-    )
+    ends = product([min(grid["alpha"]), max(grid["alpha"])], grid["n_trees"])
+    theirs = 5 * sum(seconds(partial(cell, alpha=a, n_trees=n), 1) for a, n in ends)
     against(
-        "Table 3's ten alphas by five tree counts",
+        "Table 3's ten alphas by five tree counts (baseline: two alphas, scaled)",
         theirs,
         partial(ml.sweep, model, rois, grid, nested=False),
         "100x",

@@ -16,6 +16,8 @@ def seconds(job, repeats=5):
 
 
 def shown(value):
+    if value >= 100:
+        return f"{value:,.0f} s"
     return f"{value:.3g} s" if value >= 1 else f"{value * 1000:.3g} ms"
 
 

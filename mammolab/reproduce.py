@@ -31,10 +31,17 @@ PAPER_SUBSET = {"benign": 121, "malignant": 129}
 SEEDS = (0, 1, 2)
 
 
+def _narrow(wide: Captioned) -> Captioned:
+    """Put the paper's figure and both of ours in one cell: nineteen columns do not fit a page."""
+    cells = wide.table.map(lambda value: f"{value:.3f}" if isinstance(value, float) else str(value))
+    joined = cells["paper"] + " / " + cells["published"] + " / " + cells["strict"]
+    return Captioned(joined, f"{wide.caption}\nEach cell is paper / published / strict")
+
+
 def _dost_paper(samples: Samples, database: str, picture: Path) -> Parts:
     yield f"{samples!r}."
     for table in (beura.table3, beura.table4, beura.table5):
-        yield table(samples, database)
+        yield _narrow(table(samples, database))
     axes = plots.panels(2, size=(4.6, 4))
     for ax, protocol in zip(axes, reversed(PROTOCOLS)):
         plots.roc(beura.figure3(samples, protocol), ax)
@@ -84,7 +91,7 @@ def _lesion_model(masses: Samples, mias: Dataset) -> Parts:
     }
     yield compare(models, masses).summary()
     others = mias.subset(mias.table["abnormality"] != "CALC").rois(window="lesion")
-    yield f"The mini-MIAS lesions other than calcifications. {others!r}."
+    yield f"Fitted on those, and tested on the lesions other than calcifications of {others!r}."
     yield compare(models, masses, test=others, baselines=False).summary()
 
 

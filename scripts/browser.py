@@ -18,7 +18,8 @@ SETTINGS = {
     "apputils-extension/notification": {"fetchNews": "false", "checkForUpdates": False},
 }
 COMMAND = Path(sys.executable).with_name("mammolab")
-PANEL = "window.jupyterapp.shell.currentWidget"
+PANEL = "window.jupyterapp?.shell.currentWidget"
+IDLE = f"{PANEL}?.sessionContext?.session?.kernel?.status === 'idle'"
 TIME_TO_NEXT_PICTURE = """() => { window.delay = new Promise(resolve => {
     document.addEventListener("mouseup", () => {
         const start = performance.now();
@@ -65,7 +66,7 @@ def lab(folder, command=COMMAND):
             page = browser.new_page(viewport={"width": 1440, "height": 1000})
             page.set_default_timeout(180_000)
             page.goto(f"http://127.0.0.1:{port}/?token={token}")
-            page.wait_for_selector(".jp-Notebook .jp-Cell")
+            page.wait_for_function(IDLE)
             yield page
     finally:
         server.terminate()
@@ -79,9 +80,9 @@ def run_all(page, name=None):
             "async path => { await jupyterapp.commands.execute('docmanager:open', {path}) }", name
         )
         page.wait_for_function(f"name => {PANEL}.context?.path === name", arg=name)
-    page.wait_for_function(f"{PANEL}.sessionContext?.session?.kernel?.status === 'idle'")
+    page.wait_for_function(IDLE)
     page.evaluate("async () => { await jupyterapp.commands.execute('notebook:run-all-cells') }")
-    return page.locator(".jp-NotebookPanel:not(.lm-mod-hidden)")
+    return page.locator(f"[id='{page.evaluate(f'{PANEL}.id')}']")
 
 
 def drag(page, slider, share):

@@ -10,7 +10,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from mammolab.classifiers.lesion import KernelRidgeClassifier, NormalScores, lesion_classifier
 from mammolab.transforms.lesion import lesion_feature_table, lesion_features, lesion_rings
-from mammolab.transforms.lesion_margin import ANGLES, RADII, find_margin, to_polar
+from mammolab.transforms.lesion_margin import ANGLES, RADII, find_margins, to_polar
 
 KINDS = ["normal", "benign", "malignant"]
 
@@ -96,7 +96,7 @@ def test_margin_and_rings_follow_a_lobed_mass():
 
     radius, angle = polar_grid()
     window = special.expit(outline(angle) - radius)
-    np.testing.assert_allclose(find_margin(window), outline(ANGLES), atol=1.5)
+    np.testing.assert_allclose(find_margins(window)[0], outline(ANGLES), atol=1.5)
     assert (lesion_rings(window)[np.abs(radius - outline(angle)) < 0.5] == 2).all()
 
 

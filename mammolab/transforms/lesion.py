@@ -16,7 +16,6 @@ from .lesion_margin import (
     N_RINGS,
     SIZE,
     TINY,
-    find_margin,
     find_margins,
     margin_frame,
     ring_weights,
@@ -132,7 +131,7 @@ def lesion_rings(window: ArrayLike) -> np.ndarray:
     ndarray of int, of the window's shape
         0 and 1 inside the mass, 2 on its margin, 3 to 5 round it, and -1 farther out.
     """
-    position, _ = margin_frame(find_margin(_standardise(window)))
+    position, _ = margin_frame(find_margins(_standardise(window))[0])
     rings = np.rint(resize(position, np.shape(window), order=1, mode="edge")).astype(int)
     return np.where(rings < N_RINGS, rings, -1)
 

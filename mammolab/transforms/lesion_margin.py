@@ -86,16 +86,14 @@ def trace(evidence: np.ndarray, stiffness: float) -> np.ndarray:
 
 
 def find_margins(window: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Trace the margin twice: smoothly, then loosely, into lobes that the first cuts across."""
+    """Trace the margin twice: smoothly, then loosely, into lobes that the first cuts across.
+
+    Each is a radius, in pixels, at each of `ANGLES` of a standardised window.
+    """
     fall = -np.gradient(to_polar(ndimage.gaussian_filter(window, 1.5)), axis=1)[:, MARGIN_RADII]
     # The root keeps one bright vessel or skin line from outweighing a faint, complete margin.
     evidence = fall / np.sqrt(np.abs(fall) + TINY)
     return trace(evidence, 0.15) @ RADII[MARGIN_RADII], trace(evidence, 0.03) @ RADII[MARGIN_RADII]
-
-
-def find_margin(window: np.ndarray) -> np.ndarray:
-    """Give the radius of the margin, in pixels, at each of `ANGLES` of a standardised window."""
-    return find_margins(window)[0]
 
 
 def margin_frame(margin: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
