@@ -20,16 +20,16 @@ def measured(job):
     return shown(elapsed), f"{int(peak) * 1024 / 1e9:.2f} GB"
 
 
-def evaluation(make_model, copies):
-    """Noisy copies of the DDSM masses under new patients. Only their cost means anything."""
+def evaluation(model, copies):
+    """Noisy copies of the DDSM masses. Shuffled labels pass as many features at either size."""
     masses, random = ddsm_masses(), np.random.default_rng(0)
     images = np.tile(masses.images, (copies, 1, 1))
     for image in images:
         image += random.normal(0, 0.01, image.shape)
     patients = [f"{patient}-{n}" for n in range(copies) for patient in masses.patients]
-    samples = ml.Samples(images, np.tile(masses.labels, copies), patients)
-    ml.evaluate(make_model(), samples[:100])
-    return measured(lambda: ml.evaluate(make_model(), samples).intervals)
+    samples = ml.Samples(images, np.tile(masses.labels, copies), patients).shuffled()
+    ml.evaluate(model, samples[:100])
+    return measured(lambda: ml.evaluate(model, samples).intervals)
 
 
 def cutting(table):
@@ -43,10 +43,13 @@ def in_own_process(job, *arguments):
 
 def main():
     header("Job", "Time", "Peak memory of the process")
-    for make_model in (ml.dost_model, ml.lesion_model):
+    for name, model in {
+        "`dost_model()`": ml.dost_model(),
+        "`dost_model(alpha=0.5)`, which keeps half the features": ml.dost_model(alpha=0.5),
+        "`lesion_model()`": ml.lesion_model(),
+    }.items():
         for copies in (1, 10):
-            name = f"`evaluate({make_model.__name__}())` with intervals, {1304 * copies:,} windows"
-            row(name, *in_own_process(evaluation, make_model, copies))
+            row(f"{name}, {1304 * copies:,} windows", *in_own_process(evaluation, model, copies))
 
     film = ml.make_phantoms(1, size=5000).read("phantom0-000-left")[:, 500:4500]
     film = (film * 65535).astype(np.uint16)

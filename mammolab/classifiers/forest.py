@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import check_random_state
 
 from .checks import query_data, training_data
-from .forest_kernel import boost, sort_orders, weigh_votes
+from .forest_kernel import as_columns, boost, sort_orders, weigh_votes
 
 MAX_DEPTH = 10
 
@@ -65,7 +65,7 @@ class AdaBoostForest(ClassifierMixin, BaseEstimator):
         seed = self.random_state
         if not isinstance(seed, Integral):
             seed = check_random_state(seed).randint(2**31 - 1)
-        columns = np.ascontiguousarray(features.T, np.float32)
+        columns = as_columns(features)
         shape = int(self.n_rounds), int(self.n_trees), 2 ** (int(self.max_depth) + 1) - 1
         orders = sort_orders(columns)
         self.features_, self.thresholds_, self.leaves_, self.errors_, self.says_ = boost(
@@ -76,7 +76,7 @@ class AdaBoostForest(ClassifierMixin, BaseEstimator):
 
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
         """Each class's share of the weighted vote. It ranks samples, but is not calibrated."""
-        columns = np.ascontiguousarray(query_data(self, X).T, np.float32)
+        columns = as_columns(query_data(self, X))
         trees = self.features_, self.thresholds_, self.leaves_
         return weigh_votes(columns, *trees, self.says_, len(self.classes_))
 

@@ -13,6 +13,14 @@ kernel = njit(cache=True, nogil=True, error_model="numpy")
 index = np.uint64
 
 
+def as_columns(X: np.ndarray) -> np.ndarray:
+    """``X.T`` in single precision, copied in strips that fit the processor's cache."""
+    columns = np.empty(X.shape[::-1], np.float32)
+    for start in range(0, len(X), 128):
+        columns[:, start : start + 128] = X[start : start + 128].T
+    return columns
+
+
 def sort_orders(columns: np.ndarray) -> np.ndarray:
     """``columns.argsort()`` for float32, several times as fast.
 

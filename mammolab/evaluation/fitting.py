@@ -60,7 +60,8 @@ def _transform(
     selectors = [step for step in fitted if isinstance(step, WelchSelector)]
     is_matrix = type(X) is np.ndarray and X.ndim == 2 and X.dtype in (np.float32, np.float64)
     if is_matrix and fitted and type(fitted[0]) is WelchSelector:
-        X = X[:, np.flatnonzero(fitted.pop(0).fit_rows(X, y, train).support_)]
+        kept = np.flatnonzero(fitted.pop(0).fit_rows(X, y, train).support_)
+        X = X.take(kept, axis=1)  # X[:, kept] takes ten times as long.
     seen, unseen = (X[rows] if is_matrix else _safe_indexing(X, rows) for rows in split)
     for step in fitted:
         seen = step.fit_transform(seen, y[train])
@@ -89,6 +90,7 @@ def fit_and_predict(
     if protocol == "published":  # The leak: these steps see the labels of the test rows too.
         everyone = np.arange(len(y))
         X, _, shared_facts = _transform(transformers, X, y, (everyone, everyone[:1]))
+        X = np.ascontiguousarray(X) if type(X) is np.ndarray else X
         transformers = []
 
     def run(split: Split) -> tuple[tuple[np.ndarray, ...], dict[str, int]]:
