@@ -1,19 +1,21 @@
 """Transformers from images of shape (n, height, width) to features of shape (n, p).
 
-None of them learns from data. Each takes ``n_jobs``, its number of threads (-1: all cores).
+None of them learns from data. Each takes ``n_jobs``, its number of workers (-1: all cores).
 """
 
 from collections.abc import Callable
+from copy import copy
 from functools import partial
 from typing import Any
 
 import numpy as np
+from joblib import Parallel, delayed
 from numba import njit
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.utils import InputTags, Tags, TargetTags, TransformerTags
+from sklearn.utils import InputTags, Tags, TargetTags, TransformerTags, gen_batches
 
-from .parallel import thread_map
+from .parallel import one_blas_thread, progress, thread_map
 from .transforms.checks import finite_images
 from .transforms.dost import band_energies, dost_bands, real_dost2
 from .transforms.dwt import dwt_bands
@@ -22,6 +24,9 @@ from .transforms.sphere import row_areas, smoothed_maps
 from .transforms.sphere_haar import face_areas, mesh_depth, spherical_haar
 
 PIXELS_A_BATCH = 2**17
+WORTH_PROCESSES = (
+    400  # Fewer lesions than this do not repay the seconds that workers take to start.
+)
 
 
 def _stack(images: ArrayLike) -> np.ndarray:
@@ -64,15 +69,15 @@ def _in_batches(self: Any, X: ArrayLike, describe: Callable[[np.ndarray], Any]) 
         checked = finite_images(images[batch]).astype(dtype, copy=False)
         return np.reshape(describe(checked), (len(checked), -1))
 
-    first = run(slice(1))
-    features = np.empty((len(images), first.shape[1]), dtype)
-    features[0] = first
-
     def fill(start: int) -> None:
         features[start : start + step] = run(slice(start, start + step))
 
     step = max(1, PIXELS_A_BATCH // images[0].size)
-    thread_map(fill, range(1, len(images), step), type(self).__name__, self.n_jobs)
+    with one_blas_thread():  # Its threads would also change the rounding.
+        first = run(slice(1))
+        features = np.empty((len(images), first.shape[1]), dtype)
+        features[0] = first
+        thread_map(fill, range(1, len(images), step), type(self).__name__, self.n_jobs)
     return features
 
 
@@ -235,7 +240,14 @@ class LesionFeatures(TransformerMixin, BaseEstimator):
 
     def transform(self, X: ArrayLike) -> np.ndarray:
         """Give one row of features for each window."""
-        return _in_batches(self, X, lambda windows: list(map(lesion_features, windows)))
+        windows = _stack(X)
+        if len(windows) <= WORTH_PROCESSES or self.n_jobs in (None, 1):
+            return _in_batches(self, windows, lambda batch: list(map(lesion_features, batch)))
+        # Many small array operations hold the interpreter's lock, so threads gain little here.
+        alone = delayed(copy(self).set_params(n_jobs=None).transform)
+        jobs = [alone(windows[rows]) for rows in gen_batches(len(windows), 32)]
+        parts = Parallel(self.n_jobs, return_as="generator", max_nbytes=None)(jobs)
+        return np.concatenate(list(progress(parts, len(jobs), "LesionFeatures")))
 
     def get_feature_names_out(self, input_features: object = None) -> np.ndarray:
         """Names that give each feature's family, scale and ring."""

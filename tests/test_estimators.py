@@ -42,6 +42,12 @@ def test_transformers(name, rois):
         transformer.transform(np.ones((1, 16, 64)))
 
 
+def test_lesion_features_are_the_same_from_worker_processes(rois, monkeypatch):
+    monkeypatch.setattr("mammolab.features.WORTH_PROCESSES", 10)
+    alone, shared = (ml.LesionFeatures(n_jobs).transform(rois.images[:40]) for n_jobs in (1, 2))
+    assert_array_equal(alone, shared)
+
+
 def test_a_pipeline_in_a_search(rois):
     grid = {"welchselector__alpha": [1e-3, 0.05], "adaboostforest__random_state": [0]}
     search = GridSearchCV(ml.dost_model(), grid, cv=3).fit(rois.images, rois.labels)
