@@ -30,10 +30,6 @@ def main():
         elapsed = timed(command, "reproduce", *options, MAMMOLAB_DATA=empty)
         row("`mammolab reproduce`, mini-MIAS only", shown(elapsed))
         run = ["-m", "nbconvert", "--execute", "--to", "notebook", "--stdout"]
-        times = {path.name[:2]: timed(*run, path) for path in sorted(Path(empty).glob("*.ipynb"))}
-    for name, pick in [("quickest", min), ("slowest", max)]:
-        number = pick(times, key=times.get)
-        row(
-            f"The {name} notebook ({number}) on mini-MIAS, kernel start included",
-            shown(times[number]),
-        )
+        for number, name in [("00", "first"), ("11", "heaviest")]:
+            elapsed = timed(*run, *Path(empty).glob(f"{number}_*.ipynb"))
+            row(f"The {name} notebook ({number}) on mini-MIAS, with its kernel", shown(elapsed))

@@ -5,6 +5,8 @@ from html import escape
 
 import pandas as pd
 
+GROUP_HEADING = "text-align: center; border: solid grey; border-width: 0 1px"
+
 
 def _number(value: float) -> str:
     return f"{value:.3f}" if abs(value) >= 0.01 or abs(value) < 1e-12 else f"{value:.2g}"
@@ -24,6 +26,9 @@ class Captioned:
         first, *others = escape(self.caption).split("\n")
         heading = "<br>".join([f"<b>{first}</b>", *others])
         table = self.table.to_html(float_format=_number, na_rep="", border=0)
+        table = table.replace(' halign="left">', f' style="{GROUP_HEADING}">')
+        if self.table.shape[1] > 16:  # Or the last columns would be out of sight on a laptop.
+            table = f'<div style="zoom: 0.8">{table}</div>'
         return f'<div class="tex2jax_ignore mathjax_ignore"><p>{heading}</p>{table}</div>'
 
     def to_markdown(self) -> str:

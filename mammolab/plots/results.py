@@ -153,5 +153,6 @@ def differences(comparison: Comparison, ax: Axes | None = None, title: str | Non
     ax.plot(others["difference"].to_numpy(), names[1:], "o", color="black")
     ax.axvline(0, color="grey", linestyle=":")
     ax.set_xlabel(f"{NAMES.get(comparison.metric, comparison.metric)} minus that of {names[0]}")
+    ax.locator_params(axis="x", nbins=5)
     ax.set_ylim(max(len(others), 1) - 0.5, -0.5)
     return ax
