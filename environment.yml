@@ -42,3 +42,4 @@ dependencies:
   - pip
   - pytest
   - pytest-xdist
+  - tifffile

@@ -5,6 +5,7 @@ import imagecodecs
 import numpy as np
 import pydicom
 import pytest
+import tifffile
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 from pydicom import uid
@@ -55,8 +56,8 @@ FORMS = {
     "8.tif": pillow(PIXELS, compression="tiff_lzw"),
     "16.tiff": pillow(DEEP),
     "float.tif": pillow(PIXELS / np.float32(255)),
-    "inverted8.tif": lambda path: path.write_bytes(imagecodecs.tiff_encode(~PIXELS, photometric=0)),
-    "inverted16.tif": lambda path: path.write_bytes(imagecodecs.tiff_encode(~DEEP, photometric=0)),
+    "inverted8.tif": lambda path: tifffile.imwrite(path, ~PIXELS, photometric="miniswhite"),
+    "inverted16.tif": lambda path: tifffile.imwrite(path, ~DEEP, photometric="miniswhite"),
     "8.dcm": lambda path: write_dicom(path, PIXELS, 8),
     "no_suffix": lambda path: write_dicom(path, DEEP, 16),
     "rgb.dcm": lambda path: write_dicom(path, colour(PIXELS), 8, "RGB"),
