@@ -6,6 +6,7 @@ None of them learns from data. Each takes ``n_jobs``, its number of workers (-1:
 from collections.abc import Callable
 from copy import copy
 from functools import partial
+from multiprocessing import parent_process
 from typing import Any
 
 import numpy as np
@@ -241,7 +242,8 @@ class LesionFeatures(TransformerMixin, BaseEstimator):
     def transform(self, X: ArrayLike) -> np.ndarray:
         """Give one row of features for each window."""
         windows = _stack(X)
-        if len(windows) <= WORTH_PROCESSES or self.n_jobs in (None, 1):
+        # A child process could not end until its own idle workers had timed out.
+        if len(windows) <= WORTH_PROCESSES or self.n_jobs in (None, 1) or parent_process():
             return _in_batches(self, windows, lambda batch: list(map(lesion_features, batch)))
         # Many small array operations hold the interpreter's lock, so threads gain little here.
         alone = delayed(copy(self).set_params(n_jobs=None).transform)
