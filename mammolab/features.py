@@ -25,9 +25,8 @@ from .transforms.sphere import row_areas, smoothed_maps
 from .transforms.sphere_haar import face_areas, mesh_depth, spherical_haar
 
 PIXELS_A_BATCH = 2**17
-WORTH_PROCESSES = (
-    400  # Fewer lesions than this do not repay the seconds that workers take to start.
-)
+# Fewer lesions than this do not repay the seconds that workers take to start.
+WORTH_PROCESSES = 400
 
 
 def _stack(images: ArrayLike) -> np.ndarray:
