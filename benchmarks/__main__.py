@@ -1,4 +1,4 @@
-"""python -m benchmarks [models] [features] [scaling] [slider] [commands] [radiomics]
+"""python -m benchmarks [models] [features] [scaling] [slider] [commands] [radiomics] [coverage]
 
 MAMMOLAB_DATA must hold mini-MIAS and ddsm-masses/. Each part prints a Markdown table.
 """

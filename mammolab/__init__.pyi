@@ -14,6 +14,9 @@ from .datasets.phantoms import make_phantoms as make_phantoms
 from .datasets.phantoms import write_example as write_example
 from .datasets.samples import Samples as Samples
 from .evaluation.comparison import compare as compare
+from .evaluation.fitted import fit as fit
+from .evaluation.fitted import predict as predict
+from .evaluation.fitted import validate as validate
 from .evaluation.permutation import permutation_test as permutation_test
 from .evaluation.protocols import evaluate as evaluate
 from .evaluation.result import Result as Result

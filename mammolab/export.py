@@ -14,10 +14,12 @@ from matplotlib.figure import Figure
 from sklearn.base import BaseEstimator
 
 from . import plots
+from .evaluation.cohort import Cohort
 from .evaluation.comparison import Comparison
 from .evaluation.display import Captioned
 from .evaluation.permutation import PermutationTest
 from .evaluation.result import Result
+from .evaluation.steps import steps_of
 from .evaluation.sweeps import Sweep
 from .files import PathLike, staged
 from .plots.style import dress
@@ -41,22 +43,48 @@ def _as_text(cell: object) -> object:
     return f"'{cell}" if is_formula else cell
 
 
-def _runs(outcome: Outcome) -> dict[str, Result]:
+def _models(outcome: Outcome) -> dict[Any, BaseEstimator]:
+    """The pipelines by name. Columns and shortcuts have none."""
     if isinstance(outcome, Comparison):
-        return outcome.results
+        return {name: run.model for name, run in outcome.results.items() if run.model is not None}
+    model = outcome.result.model if isinstance(outcome, PermutationTest) else outcome.model
+    return {} if model is None else {"model": model}
+
+
+def _cohort(outcome: Outcome) -> Cohort:
+    if isinstance(outcome, Comparison):
+        return next(iter(outcome.results.values())).cohort
     if isinstance(outcome, Sweep):
-        return {"first setting": outcome.results[0]}
-    return {"model": outcome if isinstance(outcome, Result) else outcome.result}
+        return outcome.results[0].cohort
+    return (outcome if isinstance(outcome, Result) else outcome.result).cohort
+
+
+def _in_full(model: BaseEstimator) -> str:
+    """A model's steps and their settings, on one line."""
+    steps = [step.__repr__(N_CHAR_MAX=10**6) for step in steps_of(model)]
+    return " ".join(", ".join(steps).split())
 
 
 def export_csv(outcome: Outcome | pd.DataFrame, path: PathLike) -> None:
-    """Write a result's predictions, another outcome's table, or any DataFrame."""
+    """Write a result's predictions, another outcome's table, or any DataFrame.
+
+    Parameters
+    ----------
+    outcome : Result, Comparison, Sweep, PermutationTest or DataFrame
+        Each row of an outcome also says all that it takes to repeat the run.
+    path : file
+        If it is there already, it keeps its permissions and links.
+    """
     if isinstance(outcome, pd.DataFrame):
         table = outcome
     else:
-        run = next(iter(_runs(outcome).values()))
         table = outcome.predictions if isinstance(outcome, Result) else outcome.table
-        table = table.assign(dataset=run.dataset, protocol=run.protocol)
+        pipelines = {name: _in_full(model) for name, model in _models(outcome).items()}
+        names = table.index if isinstance(outcome, Comparison) else ["model"] * len(table)
+        about = outcome.settings | {"pipeline": [pipelines.get(name) for name in names]}
+        about["mammolab"] = version("mammolab")
+        taken = outcome.parameters if isinstance(outcome, Sweep) else []
+        table = table.assign(**{"sweep_" * (k in taken) + k: v for k, v in about.items()})
     numbered = table.index.name is None and pd.api.types.is_integer_dtype(table.index)
     table = table.reset_index(drop=numbered).map(_as_text).rename(columns=_as_text)
     with staged(path) as draft:
@@ -85,21 +113,36 @@ def _parameters(model: BaseEstimator) -> dict[str, str]:
 
 
 def export_html(outcome: Outcome, path: PathLike, title: str = "mammolab report") -> None:
-    """Write one self-contained page: figures, measures, parameters, seed and versions."""
-    figures: dict[type, list[Callable[..., Any]]] = {
+    """Write one self-contained page: cohort, measures, figures, settings and versions.
+
+    Parameters
+    ----------
+    outcome : Result, Comparison, Sweep or PermutationTest
+        What to report.
+    path : file
+        If it is there already, it keeps its permissions and links.
+    title : str
+        The page's heading.
+    """
+    figures: list[Callable[..., Any]] = {
         Result: [plots.roc, plots.confusion, plots.measures],
-        Comparison: [lambda each, ax: plots.roc(each.results, ax), plots.differences],
+        Comparison: [plots.roc, plots.differences],
         Sweep: [plots.heat_map],
         PermutationTest: [plots.null],
-    }
-    runs = _runs(outcome)
-    run = next(iter(runs.values()))
-    facts = {"data set": run.dataset, "protocol": f"{run.protocol}, {run.design}"}
-    facts |= {"seed": str(run.random_state), "predictions": str(len(run.truth))}
+    }[type(outcome)]  # type: ignore[assignment]
+    cohort, listings = _cohort(outcome), {}
+    if isinstance(outcome, Result) and outcome.predicted is None:
+        figures = [plots.roc]
+    if isinstance(outcome, Result) and outcome.probabilities is not None:
+        figures += [plots.calibration, plots.decision_curve]
+        listings["Calibration"] = outcome.calibration.round(3).to_dict()
+    facts = {"data set" if k == "dataset" else k: str(v) for k, v in outcome.settings.items()}
     facts |= {"Python": platform.python_version()} | {name: version(name) for name in LIBRARIES}
-    listings = {f"Parameters: {name}": _parameters(each.model) for name, each in runs.items()}
-    parts = [outcome._repr_html_(), *(_picture(plot, outcome) for plot in figures[type(outcome)])]
-    for caption, listing in ({"Run": facts} | listings).items():
+    listings["Run"] = facts
+    listings |= {f"Parameters: {name}": _parameters(m) for name, m in _models(outcome).items()}
+    parts = [Captioned(cohort.counts(), f"Cohort: {cohort.name}")._repr_html_()]
+    parts += [outcome._repr_html_(), *(_picture(plot, outcome) for plot in figures)]
+    for caption, listing in listings.items():
         parts.append(Captioned(pd.Series(listing).to_frame("value"), caption)._repr_html_())
     with staged(path) as draft:
         draft.write_text(PAGE.format(title=escape(title), body="\n".join(parts)), encoding="utf-8")

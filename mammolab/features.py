@@ -4,19 +4,17 @@ None of them learns from data. Each takes ``n_jobs``, its number of workers (-1:
 """
 
 from collections.abc import Callable
-from copy import copy
 from functools import partial
 from multiprocessing import parent_process
-from typing import Any
+from typing import Literal, Self
 
 import numpy as np
-from joblib import Parallel, delayed
 from numba import njit
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import InputTags, Tags, TargetTags, TransformerTags, gen_batches
 
-from .parallel import one_blas_thread, progress, thread_map
+from .parallel import parallel_map
 from .transforms.checks import finite_images
 from .transforms.dost import band_energies, dost_bands, real_dost2
 from .transforms.dwt import dwt_bands
@@ -39,46 +37,52 @@ def _stack(images: ArrayLike) -> np.ndarray:
     return array
 
 
-def _fit(self: Any, X: ArrayLike, y: object = None) -> Any:
-    """Note the shape of the images. Nothing is learnt."""
-    self.image_shape_ = _stack(X).shape[1:]
-    return self
+class _ImageFeatures(TransformerMixin, BaseEstimator):
+    """Describes each image by itself, in small batches that run side by side."""
 
+    n_jobs: int | None
 
-def _tags(self: Any) -> Tags:
-    return Tags(
-        estimator_type=None,
-        target_tags=TargetTags(required=False),
-        transformer_tags=TransformerTags(preserves_dtype=["float64", "float32"]),
-        input_tags=InputTags(two_d_array=False, three_d_array=True),
-        requires_fit=False,
-    )
+    def fit(self, X: ArrayLike, y: object = None) -> Self:
+        """Note the shape of the images. Nothing is learnt."""
+        self.image_shape_ = _stack(X).shape[1:]
+        return self
 
+    def transform(self, X: ArrayLike) -> np.ndarray:
+        """Give one row of features for each image."""
+        images = _stack(X)
+        if images.shape[1:] != getattr(self, "image_shape_", images.shape[1:]):
+            raise ValueError(
+                f"These images have shape {images.shape[1:]}, but the model was fitted on "
+                f"{self.image_shape_}. Cut them to that size."
+            )
+        size = max(1, PIXELS_A_BATCH // images[0].size)
+        batches = [images[rows] for rows in gen_batches(len(images), size)]
+        label, on = type(self).__name__, self._workers(len(images))
+        return np.concatenate(parallel_map(self._run, batches, label, self.n_jobs, on))
 
-def _in_batches(self: Any, X: ArrayLike, describe: Callable[[np.ndarray], Any]) -> np.ndarray:
-    """Run ``describe`` on small batches of checked floats, in threads."""
-    images = _stack(X)
-    if images.shape[1:] != getattr(self, "image_shape_", images.shape[1:]):
-        raise ValueError(
-            f"These images have shape {images.shape[1:]}, but the model was fitted on "
-            f"{self.image_shape_}. Cut them to that size."
+    def _run(self, batch: np.ndarray) -> np.ndarray:
+        dtype = np.float32 if batch.dtype == np.float32 else np.float64
+        features = self._describe(finite_images(batch).astype(dtype, copy=False))
+        return np.asarray(features, dtype).reshape(len(batch), -1)
+
+    def _describe(self, images: np.ndarray) -> ArrayLike:
+        raise NotImplementedError
+
+    def _workers(self, n_images: int) -> Literal["threads", "processes"]:
+        return "threads"
+
+    def __sklearn_tags__(self) -> Tags:
+        return Tags(
+            estimator_type=None,
+            target_tags=TargetTags(required=False),
+            transformer_tags=TransformerTags(preserves_dtype=["float64", "float32"]),
+            input_tags=InputTags(two_d_array=False, three_d_array=True),
+            requires_fit=False,
         )
-    dtype = np.float32 if images.dtype == np.float32 else np.float64
 
-    def run(batch: slice) -> np.ndarray:
-        checked = finite_images(images[batch]).astype(dtype, copy=False)
-        return np.reshape(describe(checked), (len(checked), -1))
-
-    def fill(start: int) -> None:
-        features[start : start + step] = run(slice(start, start + step))
-
-    step = max(1, PIXELS_A_BATCH // images[0].size)
-    with one_blas_thread():  # Its threads would also change the rounding.
-        first = run(slice(1))
-        features = np.empty((len(images), first.shape[1]), dtype)
-        features[0] = first
-        thread_map(fill, range(1, len(images), step), type(self).__name__, self.n_jobs)
-    return features
+    def get_feature_names_out(self, input_features: object = None) -> np.ndarray:
+        """The name of each feature."""
+        raise NotImplementedError
 
 
 def _choice(kind: str, kinds: tuple[str, ...]) -> str:
@@ -107,7 +111,7 @@ def _band_names(bands: list[str]) -> np.ndarray:
     return np.array([f"{band} {what}" for band in bands for what in ("mean", "energy")], object)
 
 
-class DOSTFeatures(TransformerMixin, BaseEstimator):
+class DOSTFeatures(_ImageFeatures):
     """The DOST of each window (Algorithm 1 of Beura et al.). Taught in notebook 02.
 
     Parameters
@@ -122,17 +126,14 @@ class DOSTFeatures(TransformerMixin, BaseEstimator):
     (3, 256)
     """
 
-    fit, __sklearn_tags__ = _fit, _tags
-
     def __init__(self, kind: str = "magnitude", n_jobs: int | None = -1) -> None:
         self.kind = kind
         self.n_jobs = n_jobs
 
-    def transform(self, X: ArrayLike) -> np.ndarray:
-        """Give one row of features for each image."""
+    def _describe(self, images: np.ndarray) -> ArrayLike:
         if _choice(self.kind, ("magnitude", "real", "bands")) == "bands":
-            return _in_batches(self, X, lambda images: np.log(band_energies(images) + 1e-12))
-        return _in_batches(self, X, partial(real_dost2, magnitude=self.kind == "magnitude"))
+            return np.log(band_energies(images) + 1e-12)
+        return real_dost2(images, magnitude=self.kind == "magnitude")
 
     def get_feature_names_out(self, input_features: object = None) -> np.ndarray:
         """Names by place in the DOST plane, or by each band's frequencies. Needs ``fit``."""
@@ -143,7 +144,7 @@ class DOSTFeatures(TransformerMixin, BaseEstimator):
         return np.array([f"{self.kind}[{v}, {u}]" for v in axes[0] for u in axes[1]], object)
 
 
-class DWTFeatures(TransformerMixin, BaseEstimator):
+class DWTFeatures(_ImageFeatures):
     """Mean absolute value and energy (eqs. 3 to 7) of each DWT sub-band. Taught in notebook 08.
 
     Parameters
@@ -158,14 +159,12 @@ class DWTFeatures(TransformerMixin, BaseEstimator):
     ['H1 mean', 'H1 energy', 'V1 mean']
     """
 
-    fit, __sklearn_tags__ = _fit, _tags
-
     def __init__(self, wavelet: str = "bior4.4", level: int = 3, n_jobs: int | None = -1) -> None:
         self.wavelet = wavelet
         self.level = level
         self.n_jobs = n_jobs
 
-    def _describe(self, image: np.ndarray) -> list[tuple[float, float]]:
+    def _statistics(self, image: np.ndarray) -> list[tuple[float, float]]:
         most = int(np.log2(min(image.shape)))
         if not 1 <= self.level <= most:
             raise ValueError(f"level must be from 1 to {most} for these images, not {self.level}.")
@@ -175,9 +174,8 @@ class DWTFeatures(TransformerMixin, BaseEstimator):
             pairs.append((mean, energy / band.size))  # Eq. 6 divides by the size twice.
         return pairs
 
-    def transform(self, X: ArrayLike) -> np.ndarray:
-        """Give one row of features for each image."""
-        return _in_batches(self, X, lambda images: list(map(self._describe, images)))
+    def _describe(self, images: np.ndarray) -> ArrayLike:
+        return [self._statistics(image) for image in images]
 
     def get_feature_names_out(self, input_features: object = None) -> np.ndarray:
         """Names such as ``"H1 mean"``: horizontal detail, finest level."""
@@ -185,7 +183,7 @@ class DWTFeatures(TransformerMixin, BaseEstimator):
         return _band_names([*details, f"A{self.level}"])
 
 
-class SphericalFeatures(TransformerMixin, BaseEstimator):
+class SphericalFeatures(_ImageFeatures):
     """Area-weighted mean absolute value and energy of each spherical scale. Taught in notebook 09.
 
     Parameters
@@ -199,14 +197,12 @@ class SphericalFeatures(TransformerMixin, BaseEstimator):
     (2, 8)
     """
 
-    fit, __sklearn_tags__ = _fit, _tags
-
     def __init__(self, kind: str = "starck", levels: int = 3, n_jobs: int | None = -1) -> None:
         self.kind = kind
         self.levels = levels
         self.n_jobs = n_jobs
 
-    def _describe(self, image: np.ndarray) -> list[tuple[float, float]]:
+    def _statistics(self, image: np.ndarray) -> list[tuple[float, float]]:
         if _choice(self.kind, ("starck", "haar")) == "starck":
             scales = smoothed_maps(image, self.levels)
             for level in range(self.levels):
@@ -218,37 +214,30 @@ class SphericalFeatures(TransformerMixin, BaseEstimator):
             for n, part in enumerate(parts, start=1)
         ]
 
-    def transform(self, X: ArrayLike) -> np.ndarray:
-        """Give one row of features for each image."""
-        return _in_batches(self, X, lambda images: list(map(self._describe, images)))
+    def _describe(self, images: np.ndarray) -> ArrayLike:
+        return [self._statistics(image) for image in images]
 
     def get_feature_names_out(self, input_features: object = None) -> np.ndarray:
         """Names such as ``"W1 mean"``: the finest detail. A is the smooth remainder."""
         return _band_names([*(f"W{level + 1}" for level in range(self.levels)), f"A{self.levels}"])
 
 
-class LesionFeatures(TransformerMixin, BaseEstimator):
+class LesionFeatures(_ImageFeatures):
     """Texture and margin in rings round a lesion, from ``rois(window="lesion")``.
 
     Taught in notebook 12.
     """
 
-    fit, __sklearn_tags__ = _fit, _tags
-
     def __init__(self, n_jobs: int | None = -1) -> None:
         self.n_jobs = n_jobs
 
-    def transform(self, X: ArrayLike) -> np.ndarray:
-        """Give one row of features for each window."""
-        windows = _stack(X)
-        # A child process could not end until its own idle workers had timed out.
-        if len(windows) <= WORTH_PROCESSES or self.n_jobs in (None, 1) or parent_process():
-            return _in_batches(self, windows, lambda batch: list(map(lesion_features, batch)))
+    def _describe(self, images: np.ndarray) -> ArrayLike:
+        return [lesion_features(window) for window in images]
+
+    def _workers(self, n_images: int) -> Literal["threads", "processes"]:
         # Many small array operations hold the interpreter's lock, so threads gain little here.
-        alone = delayed(copy(self).set_params(n_jobs=None).transform)
-        jobs = [alone(windows[rows]) for rows in gen_batches(len(windows), 32)]
-        parts = Parallel(self.n_jobs, return_as="generator", max_nbytes=None)(jobs)
-        return np.concatenate(list(progress(parts, len(jobs), "LesionFeatures")))
+        # But a child process could not end until its own idle workers had timed out.
+        return "processes" if n_images > WORTH_PROCESSES and not parent_process() else "threads"
 
     def get_feature_names_out(self, input_features: object = None) -> np.ndarray:
         """Names that give each feature's family, scale and ring."""
@@ -264,3 +253,10 @@ FEATURES: dict[str, Callable[[], BaseEstimator]] = {
     "haar": partial(SphericalFeatures, "haar"),
     "lesion": LesionFeatures,
 }
+
+
+def make_features(name: str) -> BaseEstimator:
+    """The transformer with one of the short names that sweeps, the explorer and the papers use."""
+    if name not in FEATURES:
+        raise ValueError(f"Unknown features {name!r}. Choose from {', '.join(FEATURES)}.")
+    return FEATURES[name]()

@@ -1,49 +1,113 @@
-"""Threads and progress bars for long work."""
+"""The one way to run work side by side, with a progress bar."""
 
 import os
 import threading
-from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cache
-from typing import TypeVar
+from typing import Any, Literal, TypeVar
 
 from joblib import effective_n_jobs
+from numba.core.compiler_lock import global_compiler_lock
+from sklearn.utils.parallel import Parallel, delayed
 from threadpoolctl import ThreadpoolController
 from tqdm.auto import tqdm
 
 Item = TypeVar("Item")
 Output = TypeVar("Output")
 
+HINTS: dict[str, dict[str, Any]] = {
+    "threads": {"require": "sharedmem"},
+    "processes": {"prefer": "processes", "max_nbytes": None},
+    "anywhere": {"prefer": "threads"},
+}
+
 _thread_pools = cache(ThreadpoolController)
+_this_thread = threading.local()
+_lock = threading.RLock()
+_limits: list[Any] = []  # One for each block that is running. The first knows the old counts.
 
 
-def one_blas_thread() -> AbstractContextManager[object]:
-    """Our threads fill the cores already, and BLAS's own would only get in their way."""
-    return _thread_pools().limit(limits=1, user_api="blas")
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """Keep BLAS to one thread until the last such block ends, in whatever order they do."""
+    with _lock:
+        _limits.append(_limits[0] if _limits else _thread_pools().limit(limits=1, user_api="blas"))
+    try:
+        yield
+    finally:
+        with _lock:
+            if len(_limits) == 1:
+                _limits[0].restore_original_limits()
+            del _limits[-1:]
 
 
-def progress(items: Iterable[Item], total: int, label: str) -> Iterable[Item]:
-    """Show a bar once the work has taken half a second, unless ``TQDM_DISABLE`` is set."""
-    if os.environ.get("TQDM_DISABLE"):
-        return items
-    return tqdm(items, total=total, desc=label, delay=0.5, leave=False)
+def _before_fork() -> None:
+    # A child has only the thread that forked it, and would wait for ever on another's lock.
+    global_compiler_lock.acquire()
+    _lock.acquire()
 
 
-def thread_map(
-    function: Callable[[Item], Output], items: Sequence[Item], label: str, n_jobs: int | None = -1
+def _after_fork() -> None:
+    _lock.release()
+    global_compiler_lock.release()
+
+
+def _in_child() -> None:
+    if _limits:
+        _limits[0].restore_original_limits()
+        _limits.clear()
+    _after_fork()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_before_fork, after_in_parent=_after_fork, after_in_child=_in_child)
+
+
+def _as_worker(function: Callable[[Item], Output], item: Item) -> Output:
+    was_worker, _this_thread.is_worker = getattr(_this_thread, "is_worker", False), True
+    try:
+        with one_blas_thread():
+            return function(item)
+    finally:
+        _this_thread.is_worker = was_worker
+
+
+def parallel_map(
+    function: Callable[[Item], Output],
+    items: Sequence[Item],
+    label: str,
+    n_jobs: int | None = -1,
+    on: Literal["threads", "processes", "anywhere"] = "threads",
+    each: Callable[[Item, Output], object] | None = None,
 ) -> list[Output]:
-    """Apply ``function`` to each item, in order, on ``n_jobs`` threads (-1: one for each core).
+    """Return ``function(item)`` for each item, in order. A call from within another is serial.
 
-    None is for work within a larger job, and shows no progress bar.
-    This avoids joblib, which polls every 10 ms: a third of a whole cross-validation.
+    Parameters
+    ----------
+    label : str
+        Names the progress bar, which shows after half a second unless ``TQDM_DISABLE`` is set.
+    n_jobs : int or None
+        The number of workers (-1: one for each core).
+    on : "threads", "processes" or "anywhere"
+        Anywhere means threads, unless ``joblib.parallel_config`` names a back end such as Dask.
+    each : function, optional
+        Called here with each item and its output, as they arrive.
     """
-    if n_jobs is None or len(items) < 2 or threading.current_thread().name.startswith("mammolab"):
-        return [function(item) for item in items]
-    pool = ThreadPoolExecutor(effective_n_jobs(n_jobs), thread_name_prefix="mammolab")
+    nested, outputs = getattr(_this_thread, "is_worker", False), []
+    # Our workers fill the cores already, and BLAS's own threads would change the rounding.
     with one_blas_thread():
-        try:
-            outputs = map(function, items) if n_jobs == 1 else pool.map(function, items)
-            return list(progress(outputs, len(items), label))
-        finally:
-            pool.shutdown(cancel_futures=True)
+        if nested or (len(items) < 2 and on != "anywhere"):
+            arriving = map(function, items)
+        elif effective_n_jobs(n_jobs or 1) == 1:
+            arriving = (_as_worker(function, item) for item in items)  # type: ignore[assignment]
+        else:
+            pool = Parallel(n_jobs, return_as="generator", **HINTS[on])
+            arriving = pool(delayed(_as_worker)(function, item) for item in items)
+        if not (nested or os.environ.get("TQDM_DISABLE")):
+            arriving = tqdm(arriving, total=len(items), desc=label, delay=0.5, leave=False)
+        for number, output in enumerate(arriving):
+            outputs.append(output)
+            if each:
+                each(items[number], output)
+    return outputs

@@ -18,8 +18,10 @@ from .datasets.own import load_images
 from .datasets.samples import Samples
 from .evaluation.comparison import compare
 from .evaluation.display import Captioned
+from .evaluation.fitted import fit, validate
 from .evaluation.permutation import permutation_test
 from .evaluation.protocols import PROTOCOLS, evaluate
+from .evaluation.result import Result
 from .evaluation.sweeps import sweep
 from .features import DOSTFeatures
 from .files import data_folder, staged
@@ -90,9 +92,24 @@ def _lesion_model(masses: Samples, mias: Dataset) -> Parts:
         "the DOST paper": dost_model(),
     }
     yield compare(models, masses).summary()
+    if "birads" in masses.table:
+        assessed = masses[:]
+        assessed.table["birads"] = assessed.table["birads"].replace(0, np.nan)  # 0 is "incomplete".
+        rivals = {"lesion_model()": lesion_model(), "the radiologist's BI-RADS": "birads"}
+        yield compare(rivals, assessed, baselines=False).summary()
     others = mias.subset(mias.table["abnormality"] != "CALC").rois(window="lesion")
     yield f"Fitted on those, and tested on the lesions other than calcifications of {others!r}."
     yield compare(models, masses, test=others, baselines=False).summary()
+    fitted = fit(lesion_model(), masses)
+    tests = {"without calcifications": others, "all lesions": mias}
+    transfers = {name: _transfer(validate(fitted, test)) for name, test in tests.items()}
+    yield Captioned(pd.DataFrame(transfers).T, "The same lesion_model() on mini-MIAS")
+
+
+def _transfer(result: Result) -> dict[str, float]:
+    figures = {"auc": result.metrics["auc"], **result.intervals.loc["auc"]}
+    figures |= {"mean probability": result.risks()[1].mean(), "share malignant": result.prevalence}
+    return figures | result.calibration.to_dict()
 
 
 def _paper_subset(masses: Samples) -> Samples:

@@ -10,17 +10,19 @@ from scipy.special import chdtri, fdtrc
 from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
+
+from .validation import checked_training_data, is_plain_query
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
-def _welch(X: np.ndarray, rows: np.ndarray, classes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _welch(X: np.ndarray, classes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Welch's F and its degrees of freedom. For two classes, F is the square of eq. 2's t."""
     counts = np.bincount(classes)
     k, p = len(counts), X.shape[1]
     means, weights = np.empty((k, p)), np.empty((k, p))
     for c in range(k):
-        members, n = rows[classes == c], counts[c]
+        members, n = np.flatnonzero(classes == c), counts[c]
         # Sums about one member lose no digits, and give a constant feature a variance of exactly 0.
         origin = X[members[0]].astype(np.float64)
         total, squares = np.zeros(p), np.zeros(p)
@@ -76,21 +78,16 @@ class WelchSelector(SelectorMixin, BaseEstimator):
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Test every column of ``X`` against the labels ``y``."""
-        features, labels = validate_data(self, X, y, dtype=[np.float64, np.float32], order="C")
-        return self.fit_rows(features, labels, np.arange(len(labels)))
-
-    def fit_rows(self, X: np.ndarray, y: np.ndarray, rows: np.ndarray) -> Self:
-        """Fit on ``X[rows]`` without making that copy, which takes longer than the test."""
         if not (isinstance(self.alpha, Real) and 0 < self.alpha < 1):
             raise ValueError(f"alpha must lie between 0 and 1, not {self.alpha!r}. Try 7e-4.")
-        _, classes, counts = np.unique(y[rows], return_inverse=True, return_counts=True)
+        features, labels = checked_training_data(self, X, y, finite=False)
+        _, classes, counts = np.unique(labels, return_inverse=True, return_counts=True)
         if len(counts) < 2:
             raise ValueError("The labels hold only one class. Give samples of two or more.")
         if counts.min() < 2:
             raise ValueError("A class has only 1 sample, and so no variance. Give two or more.")
-        self.n_features_in_ = X.shape[1]
         self.n_classes_: int = len(counts)
-        self.statistics_, self.degrees_of_freedom_ = _welch(X, rows, classes)
+        self.statistics_, self.degrees_of_freedom_ = _welch(np.ascontiguousarray(features), classes)
         if np.isnan(self.statistics_).any():
             raise ValueError("The features hold NaN or infinity. Fill or drop those values.")
 
@@ -102,9 +99,21 @@ class WelchSelector(SelectorMixin, BaseEstimator):
         pvalues = self._pvalues(candidates)
         passed = candidates[pvalues <= self.alpha]
         self.none_passed_: bool = len(passed) == 0
-        self.support_: np.ndarray = np.zeros(X.shape[1], bool)
+        self.support_: np.ndarray = np.zeros(features.shape[1], bool)
         self.support_[candidates[pvalues.argmin()] if self.none_passed_ else passed] = True
         return self
+
+    def transform(self, X: ArrayLike) -> np.ndarray:
+        """Give the columns that passed."""
+        if is_plain_query(self, X):  # X[:, mask], as in scikit-learn, takes ten times as long.
+            return np.asarray(X).take(np.flatnonzero(self.support_), axis=1)
+        return super().transform(X)
+
+    @property
+    def notes_(self) -> dict[str, int]:
+        """What a result should say of this fit."""
+        kept = int(self.get_support().sum())
+        return {"features_kept": kept, "no_feature_passed": self.none_passed_}
 
     def _pvalues(self, columns: np.ndarray | slice) -> np.ndarray:
         freedom = self.degrees_of_freedom_[columns]

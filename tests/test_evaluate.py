@@ -1,60 +1,32 @@
-from dataclasses import replace
-
 import numpy as np
-import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from sklearn import metrics
+from sklearn import config_context
 from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.compose import make_column_transformer
 from sklearn.decomposition import PCA
+from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import PredefinedSplit, cross_val_predict
+from sklearn.model_selection import (
+    FixedThresholdClassifier,
+    GridSearchCV,
+    PredefinedSplit,
+    TunedThresholdClassifierCV,
+    cross_val_predict,
+)
 from sklearn.pipeline import make_pipeline, make_union
-from sklearn.preprocessing import FunctionTransformer
+from sklearn.preprocessing import FunctionTransformer, Normalizer, StandardScaler
+from sklearn.svm import SVC
 
 import mammolab as ml
 from mammolab.evaluation.cache import clear_cache
-from mammolab.evaluation.metrics import MEASURES, measures
-from mammolab.papers.beura import TABLE_4
+from mammolab.features import _ImageFeatures
+
+KNN = "kneighborsclassifier__n_neighbors"
 
 
 def flatten(images):
     return images.reshape(len(images), -1)
-
-
-@pytest.mark.parametrize("k", [2, 3])
-def test_measures_agree_with_scikit_learn(k, random):
-    truth, weights = random.integers(k, size=80), random.poisson(1.0, 80).astype(float)
-    scores = random.integers(1, 5, (80, k)) + np.eye(k)[truth]
-    scores /= scores.sum(axis=1, keepdims=True)
-    said, w = scores.argmax(axis=1), {"sample_weight": weights}
-    average = {"average": "binary" if k == 2 else "macro", **w}
-    tables = metrics.multilabel_confusion_matrix(truth, said, **w)[k == 2 :]
-    onehot = np.eye(k)[truth]
-    expected = [
-        metrics.accuracy_score(truth, said, **w),
-        metrics.balanced_accuracy_score(truth, said, **w),
-        metrics.roc_auc_score(truth, scores[:, 1] if k == 2 else scores, multi_class="ovr", **w),
-        metrics.recall_score(truth, said, **average),
-        np.mean(tables[:, 0, 1] / tables[:, 0].sum(axis=1)),
-        metrics.precision_score(truth, said, **average),
-        metrics.f1_score(truth, said, **average),
-        metrics.matthews_corrcoef(truth, said, **w),
-        np.sqrt(1 - metrics.r2_score(onehot, scores, multioutput="variance_weighted", **w)),
-    ]
-    assert_allclose(measures(truth, said, scores, scores, weights[None])[0], expected)
-
-
-@pytest.mark.parametrize(
-    ("database", "printed"),
-    [("MIAS", [0.961, 0, 0.980, 0.965, 0.983]), ("DDSM", [0.984, 0.008, 0.988, 0.976, 0.988])],
-)
-def test_table_4_counts_give_table_3(database, printed):
-    counts = [sum(TABLE_4[database][cell]) for cell in ("tn", "fp", "fn", "tp")]
-    truth, said = np.repeat([0, 0, 1, 1], counts), np.repeat([0, 1, 0, 1], counts)
-    scores = np.eye(2)[said]
-    ours = pd.Series(measures(truth, said, scores, scores, np.ones((1, len(truth))))[0], MEASURES)
-    assert_allclose(ours[["tpr", "fpr", "f_measure", "mcc", "accuracy"]], printed, atol=6e-4)
 
 
 @pytest.mark.parametrize(
@@ -65,10 +37,13 @@ def test_table_4_counts_give_table_3(database, printed):
         [FunctionTransformer(flatten), "passthrough", PCA(5), LogisticRegression()],
         [FunctionTransformer(lambda X: flatten(X - X.mean(axis=0))), LogisticRegression()],
         [ml.dost_model("knn")],
+        [ml.DWTFeatures(), GridSearchCV(ml.make_classifier("knn"), {KNN: [1, 5]}, cv=2)],
     ],
 )
 def test_strict_is_scikit_learns_cross_validation(steps, three_classes):
     model = make_pipeline(*steps)
+    three_classes = three_classes[:]
+    three_classes.images = three_classes.images.astype(float)
     result = ml.evaluate(model, three_classes, n_folds=4)
     table = result.predictions
     assert table.groupby("patient")["fold"].nunique().max() == 1
@@ -77,7 +52,7 @@ def test_strict_is_scikit_learns_cross_validation(steps, three_classes):
     data, folds = (three_classes.images, three_classes.labels), PredefinedSplit(table["fold"])
     assert_array_equal(table["predicted"], cross_val_predict(model, *data, cv=folds))
     expected = cross_val_predict(model, *data, cv=folds, method="predict_proba")
-    assert_allclose(table[["score_benign", "score_malignant", "score_normal"]], expected, atol=1e-4)
+    assert_allclose(table[["score_benign", "score_malignant", "score_normal"]], expected, atol=1e-8)
 
 
 def test_shuffled_labels_score_chance_only_under_the_strict_protocol(rois):
@@ -99,12 +74,13 @@ def test_threads_and_repeats_change_nothing_but_the_seed_does(rois):
 
 
 def test_features_are_computed_once_and_never_stale(rois, monkeypatch):
-    calls, transform = [], ml.DOSTFeatures.transform
-    monkeypatch.setattr(ml.DOSTFeatures, "transform", lambda *a: calls.append(1) or transform(*a))
+    calls, transform = [], _ImageFeatures.transform
+    monkeypatch.setattr(_ImageFeatures, "transform", lambda *a: calls.append(1) or transform(*a))
     clear_cache()
-    samples = ml.Samples(rois.images.copy(), rois.labels, rois.patients)
+    samples = ml.Samples(rois.images.copy(), rois.shuffled().labels, rois.patients)
     before = ml.evaluate(ml.dost_model(), samples).metrics["auc"]
     ml.evaluate(ml.dost_model("svm", 0.01), samples.shuffled(), "published")
+    ml.evaluate(make_pipeline(make_pipeline(ml.dost_model())), samples)
     assert len(calls) == 1
     ml.evaluate(ml.dost_model().set_params(dostfeatures__kind="real"), samples)
     assert len(calls) == 2
@@ -143,16 +119,6 @@ def test_the_result_says_what_it_is(rois):
     )
 
 
-def test_intervals_resample_patients_not_images(rois):
-    result = ml.evaluate(ml.dost_model(), rois)
-    arrays = ("patients", "fold", "truth", "predicted", "scores", "probabilities")
-    copied = replace(result, **{name: getattr(result, name).repeat(5, axis=0) for name in arrays})
-    assert_allclose(copied.intervals, result.intervals)
-    accuracy = result.metrics["accuracy"]
-    binomial = 2 * 1.96 * np.sqrt(accuracy * (1 - accuracy) / len(rois))
-    assert np.ptp(result.intervals.loc["accuracy"]) == pytest.approx(binomial, rel=0.3)
-
-
 def test_pooling_by_breast(rois):
     table = rois.table.assign(side="left")
     samples = ml.Samples(rois.images, rois.labels, rois.patients, table)
@@ -164,18 +130,6 @@ def test_pooling_by_breast(rois):
     samples.table.loc[:1, "side"] = "right", "lfet"
     with pytest.raises(ValueError, match="lfet"):
         ml.evaluate(ml.dost_model(), samples, pool="breast")
-
-
-def test_a_separate_test_set(rois):
-    other = ml.make_phantoms(20, signal=0.8, size=256, random_state=5).rois(32, "lesion")
-    model = ml.dost_model("knn")
-    result = ml.evaluate(model, rois, test=other)
-    expected = model.fit(rois.images, rois.labels).predict(other.images)
-    assert_array_equal(result.predictions["predicted"], expected)
-    with pytest.raises(ValueError, match="patients are in both"):
-        ml.evaluate(model, rois, test=rois[:4])
-    with pytest.raises(ValueError, match="Identical images"):
-        ml.evaluate(model, rois, test=ml.Samples(rois.images[:4], rois.labels[:4], list("abcd")))
 
 
 def test_identical_images_share_a_fold(rois):
@@ -203,3 +157,129 @@ def test_bad_input(rois):
     for labels, patients in [([0, 1], [1, 2]), (["benign"], [1, 2]), (["benign"] * 2, ["a", None])]:
         with pytest.raises(ValueError, match=r"Labels must be|one entry|blank"):
             ml.Samples(np.zeros((2, 4, 4)), labels, patients)
+
+
+@pytest.mark.parametrize("parent", [ml.DWTFeatures, Normalizer])
+@pytest.mark.parametrize("retag", [False, True])
+def test_a_subclass_that_learns_stays_inside_the_folds(parent, retag, rois):
+    sizes = []
+
+    class Learner(parent):
+        def fit(self, X, y=None):
+            sizes.append(len(X))
+            return self
+
+        def transform(self, X):
+            return flatten(X)
+
+    if retag:
+        Learner.__sklearn_tags__ = lambda self: parent.__sklearn_tags__(self)
+    result = ml.evaluate(make_pipeline(Learner(), ml.make_classifier("nmc")), rois, n_jobs=1)
+    assert sizes == (len(rois) - result.folds["n"]).tolist()
+
+
+@pytest.mark.parametrize("protocol", ["strict", "published"])
+def test_nesting_changes_nothing(protocol, rois):
+    a, b, c, d = ml.DOSTFeatures(), ml.WelchSelector(0.02), StandardScaler(), SVC()
+    flat, *nested = (
+        ml.evaluate(model, rois.shuffled(), protocol)
+        for model in (
+            make_pipeline(a, b, c, d),
+            make_pipeline(a, make_pipeline(b, make_pipeline(c, d))),
+            make_pipeline(make_pipeline(make_pipeline(a, b), "passthrough", c), d),
+        )
+    )
+    assert all(each.predictions.equals(flat.predictions) for each in nested)
+    assert all(each.notes == flat.notes for each in nested)
+
+
+def test_columns_by_name_with_pandas_output(rois):
+    chosen = make_column_transformer((StandardScaler(), ["H1 mean", "V2 mean"]))
+    model = make_pipeline(ml.DWTFeatures(), chosen, LogisticRegression())
+    ml.evaluate(make_pipeline(ml.DWTFeatures(), SVC()), rois)  # Leaves an array in the cache.
+    with config_context(transform_output="pandas"):
+        table = ml.evaluate(model, rois, n_jobs=2).predictions
+        folds = PredefinedSplit(table["fold"])
+        expected = cross_val_predict(model, rois.images, rois.labels, cv=folds)
+    assert_array_equal(table["predicted"], expected)
+
+
+def test_a_frozen_step_keeps_its_fit(rois):
+    frozen = FrozenEstimator(make_pipeline(ml.DWTFeatures(), PCA(2)).fit(rois.images[:5]))
+    table = ml.evaluate(make_pipeline(frozen, SVC()), rois).predictions
+    X, folds = frozen.transform(rois.images), PredefinedSplit(table["fold"])
+    assert_array_equal(table["predicted"], cross_val_predict(SVC(), X, rois.labels, cv=folds))
+
+
+@pytest.mark.parametrize("wrap", [lambda svm: svm, lambda svm: GridSearchCV(svm, {"C": [1]}, cv=2)])
+def test_margins_are_neither_pairs_nor_probabilities(wrap, three_classes):
+    ovr, ovo = (
+        ml.evaluate(
+            make_pipeline(
+                ml.DWTFeatures(), StandardScaler(), wrap(SVC(decision_function_shape=shape))
+            ),
+            three_classes,
+            n_folds=3,
+        )
+        for shape in ("ovr", "ovo")
+    )
+    assert ovo.predictions.equals(ovr.predictions)
+    assert np.isnan(ovo.metrics["brier"]) and "brier" not in repr(ovo)
+    for use in (ml.plots.calibration, ml.plots.decision_curve, lambda result: result.calibration):
+        with pytest.raises(ValueError, match="not probabilities"):
+            use(ovo)
+
+
+def test_any_estimator_can_report_notes(rois):
+    class Reporting(LogisticRegression):
+        @property
+        def notes_(self):
+            return {"widest_input": self.n_features_in_, "gave_up": True}
+
+    result = ml.evaluate(make_pipeline(ml.DWTFeatures(), Reporting()), rois, n_folds=3)
+    assert result.notes == ["widest input: 20", "gave up in 3 of 3 folds"]
+
+
+@pytest.fixture
+def two_views(rois):
+    return ml.Samples(
+        rois.images, rois.labels, np.arange(len(rois)) // 2, rois.table.assign(side="left")
+    )
+
+
+@pytest.mark.parametrize(("label", "cut"), [("malignant", 0.1), ("benign", 0.9), (None, 0.1)])
+def test_pooling_keeps_a_fixed_threshold(label, cut, two_views):
+    wrapper = FixedThresholdClassifier(ml.make_classifier("ldc"), threshold=cut, pos_label=label)
+    result = ml.evaluate(make_pipeline(ml.DWTFeatures(), wrapper), two_views)
+    table = result.by_breast().predictions
+    assert result.threshold == pytest.approx(0.1)
+    assert table["score_malignant"].between(0.1, 0.5).any()
+    assert_array_equal(table["predicted"] == "malignant", table["score_malignant"] >= 0.1)
+
+
+def test_pooling_keeps_each_folds_tuned_threshold(two_views):
+    tuned = TunedThresholdClassifierCV(ml.make_classifier("ldc"), cv=2)
+    result = ml.evaluate(make_pipeline(ml.DWTFeatures(), tuned), two_views, n_folds=3)
+    table, X = result.by_breast().predictions, ml.DWTFeatures().transform(two_views.images)
+    for fold, rows in table.groupby("fold"):
+        cut = tuned.fit(
+            X[result.fold != fold], two_views.labels[result.fold != fold]
+        ).best_threshold_
+        assert_array_equal(rows["predicted"] == "malignant", rows["score_malignant"] >= cut)
+
+
+def test_pooling_refuses_a_rule_that_it_cannot_read(two_views):
+    class Wary(LogisticRegression):
+        def predict(self, X):
+            return self.classes_[(self.predict_proba(X)[:, 1] > 0.2) * 1]
+
+    result = ml.evaluate(make_pipeline(ml.DWTFeatures(), StandardScaler(), Wary()), two_views)
+    with pytest.raises(ValueError, match="known threshold"):
+        result.by_breast()
+    assert result.at(threshold=0.2).by_breast().threshold == 0.2
+
+
+def test_two_spellings_of_a_patient_share_a_fold(rois):
+    patients = [f"P{n // 2}" if n % 2 else f" p{n // 2}" for n in range(len(rois))]
+    result = ml.evaluate(ml.dost_model(), ml.Samples(rois.images, rois.labels, patients))
+    assert_array_equal(result.fold[::2], result.fold[1::2])

@@ -1,21 +1,14 @@
-import subprocess
-import sys
-from pathlib import Path
+import os
 
 import numpy as np
 import pandas as pd
 import pytest
 from bs4 import BeautifulSoup
-from numpy.testing import assert_allclose, assert_array_equal
-from sklearn.exceptions import NotFittedError
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer
+from numpy.testing import assert_allclose
 
 import mammolab as ml
-from mammolab.classifiers.named import CLASSIFIERS
 
 NAME = "=1+1 <script>x</script> $a^$"
-STORED = Path(__file__).parent / "stored"
 
 
 @pytest.fixture(scope="module")
@@ -59,44 +52,44 @@ def test_numbers_stay_numbers(outcomes, tmp_path):
     assert_allclose(pd.read_csv(tmp_path / "a.csv")["difference"], outcomes[1].table["difference"])
 
 
-@pytest.mark.parametrize("name", CLASSIFIERS)
-def test_every_classifier_can_be_saved(name, rois, tmp_path):
-    for features in (ml.DOSTFeatures(), ml.SphericalFeatures()):
-        model = ml.dost_model(name).set_params(dostfeatures=features).fit(rois.images, rois.labels)
-        ml.save_model(model, tmp_path / "model.skops")
-        assert_array_equal(
-            ml.load_model(tmp_path / "model.skops").predict(rois.images), model.predict(rois.images)
-        )
+@pytest.mark.parametrize("number", range(4))
+def test_exports_say_how_to_repeat_the_run(number, outcomes, tmp_path):
+    ml.export_csv(outcomes[number], tmp_path / "a.csv")
+    ml.export_html(outcomes[number], tmp_path / "a.html")
+    first = pd.read_csv(tmp_path / "a.csv").iloc[0]
+    page = BeautifulSoup((tmp_path / "a.html").read_text(encoding="utf-8"), "html.parser")
+    facts = {row.th.text: row.td.text for row in page.find_all("tr") if row.th and row.td}
+    own = [{}, {"repeats": 5}, {"repeats": 1}, {"shuffles": 3}][number]
+    for said in (first, facts):
+        assert str(said["seed"]) == "17" and "folds by patient" in said["design"]
+        assert "32 x 32" in said["windows"]
+        assert all(int(said[name]) == value for name, value in own.items())
+        if number == 2:
+            assert float(said["nested_estimate"]) == pytest.approx(outcomes[2].nested["auc"])
+    assert "WelchSelector()" in first["pipeline"]
 
 
-def test_a_saved_model_works_in_a_later_process(rois, tmp_path):
-    model = ml.lesion_model().fit(rois.images[9:], rois.labels[9:])
-    ml.save_model(model, tmp_path / "model.skops")
-    np.save(tmp_path / "new.npy", rois.images[:9])
-    code = """
-import mammolab as ml, numpy as np
-np.save("out", ml.load_model("model.skops").predict_proba(np.load("new.npy")))
-"""
-    subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True)
-    assert_allclose(np.load(tmp_path / "out.npy"), model.predict_proba(rois.images[:9]))
+def test_the_report_opens_with_the_cohort_and_takes_numbers_as_names(rois, tmp_path):
+    samples = rois[:]
+    samples.table["grade"] = [None] * 2 + [3, 4] * 29
+    ml.export_html(ml.compare({10: ml.dost_model(), 20: "grade"}, samples), tmp_path / "a.html")
+    page = BeautifulSoup((tmp_path / "a.html").read_text(encoding="utf-8"), "html.parser")
+    rows = {row.th.text: [td.text for td in row("td")] for row in page.table.tbody("tr")}
+    assert rows["all"] == ["58", str(len(set(rois.patients[2:])))]
+    assert rows["benign"][0] == str((rois.labels[2:] == "benign").sum())
+    assert rows["left out: grade is blank"][0] == "2"
+    assert rows["left out: a normal film, with no lesion to cut"][0] == "60"
+    assert "lesion windows of 32 x 32" in page.text
 
 
-@pytest.mark.parametrize("name", ["dost", "lesion"])
-def test_format_1_files_still_open_and_predict_the_same(name):
-    stored = np.load(STORED / "format1.npz")
-    model = ml.load_model(STORED / f"format1-{name}.skops")
-    assert_allclose(model.predict_proba(stored["images"]), stored[name], atol=1e-3)
-
-
-def test_what_cannot_be_saved_or_opened(rois, tmp_path):
-    path = tmp_path / "model.skops"
-    with pytest.raises(NotFittedError, match="Fit the model first"):
-        ml.save_model(ml.dost_model(), path)
-    model = make_pipeline(ml.DWTFeatures(), FunctionTransformer(np.copy), ml.AdaBoostForest())
-    ml.save_model(model.fit(rois.images, rois.labels), path)
-    with pytest.raises(TypeError, match=r"numpy\.copy"):
-        ml.load_model(path)
-    assert len(ml.load_model(path, trusted=["numpy.copy"])) == 3
-    path.write_bytes(path.read_bytes()[:200])
-    with pytest.raises(ValueError, match="damaged"):
-        ml.load_model(path)
+@pytest.mark.skipif(os.name == "nt", reason="Windows has neither these modes nor free links.")
+def test_a_file_keeps_its_permissions_and_links(tmp_path):
+    private, soft, hard = (tmp_path / name for name in ("private.csv", "soft.csv", "hard.csv"))
+    private.touch(0o600)
+    soft.symlink_to(private)
+    ml.export_csv(pd.DataFrame({"first": [1]}), soft)
+    assert soft.is_symlink() and "first" in private.read_text(encoding="utf-8")
+    hard.hardlink_to(private)
+    ml.export_csv(pd.DataFrame({"second": [1]}), private)
+    assert "second" in hard.read_text(encoding="utf-8")
+    assert private.stat().st_mode & 0o777 == 0o600

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import check_random_state
 
-from .checks import query_data, training_data
+from ..validation import query_data, training_data
 from .forest_kernel import as_columns, boost, sort_orders, weigh_votes
 
 MAX_DEPTH = 10
@@ -73,6 +73,11 @@ class AdaBoostForest(ClassifierMixin, BaseEstimator):
         )
         self.n_rounds_ = len(self.says_)
         return self
+
+    @property
+    def notes_(self) -> dict[str, int]:
+        """What a result should say of this fit."""
+        return {"rounds_used": self.n_rounds_}
 
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
         """Each class's share of the weighted vote. It ranks samples, but is not calibrated."""

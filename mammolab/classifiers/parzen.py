@@ -10,7 +10,7 @@ from scipy.special import softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import gen_batches
 
-from .checks import query_data, training_data
+from ..validation import query_data, training_data
 
 BATCH = 500
 

@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from ..parallel import thread_map
+from ..parallel import parallel_map
 from ..preprocessing.breast import isolate_breast
 from ..preprocessing.positions import place_in_breast, point_at_place
 from ..preprocessing.windows import as_window, cut_window
-from .samples import LABELS, Samples, digest, link_patients
+from .samples import LABELS, Samples, image_digest, link_patients
 
 Output = TypeVar("Output")
 MAX_WINDOW = 4096
@@ -31,7 +31,7 @@ def each_file(
         except (OSError, ValueError) as error:
             problems.append(f"{path}: {error.__cause__ or error}")
 
-    results = thread_map(attempt, paths, "Reading images", n_jobs)
+    results = parallel_map(attempt, paths, "Reading images", n_jobs)
     if problems:
         listed = "\n  ".join(sorted(problems))
         raise ValueError(f"{len(problems)} of {len(paths)} files cannot be used:\n  {listed}")
@@ -76,7 +76,9 @@ class Dataset:
 
     def subset(self, rows: ArrayLike) -> "Dataset":
         """The data set with only those rows of the table where the mask ``rows`` is true."""
-        return replace(self, table=self.table[rows])
+        table = self.table[rows]
+        dropped = self.table.index.difference(table.index)
+        return replace(self, table=table, left_out=self.left_out.drop(dropped, errors="ignore"))
 
     def _with_places(self) -> pd.DataFrame:
         return self.table.assign(**{c: np.nan for c in ("x", "y", "radius") if c not in self.table})
@@ -127,7 +129,27 @@ class Dataset:
             side = size if window == "fixed" else max(2, round(4 * radius))
             return cut_window(film, x, y, side, size)
 
-        return self._samples(rows, (size, size), cut, n_jobs)
+        samples = self._samples(rows, (size, size), cut, n_jobs)
+        # Of images that came as windows we know nothing, unless the caller says "lesion".
+        kind = window if located.any() or window == "lesion" else "ready-cut"
+        samples.cut = {"window": kind, "size": int(size)}
+        unused = table[is_film & ~table["path"].isin(rows["path"])]
+        unused = unused.assign(reason="a normal film, with no lesion to cut")
+        samples.left_out = pd.concat([self.left_out, unused])
+        return samples
+
+    def cut_like(self, cut: dict[str, Any], normals: bool = False, n_jobs: int = -1) -> Samples:
+        """Cut this data set as other samples were cut, given their ``cut``."""
+        if cut["window"] == "breast":
+            return self.breasts(tuple(cut["size"]), cut["remove_pectoral"], n_jobs)
+        if cut["window"] == "ready-cut" and self._with_places()["x"].notna().any():
+            raise ValueError(
+                "The model learnt from ready-cut windows, so it cannot tell how to cut these "
+                "films. Cut them yourself and pass the Samples. Or, if its windows span twice the "
+                "lesion, fit it on rois(window='lesion')."
+            )
+        window = "fixed" if cut["window"] == "ready-cut" else cut["window"]
+        return self.rois(cut["size"], window, normals, n_jobs=n_jobs)
 
     def _normal_rows(
         self, lesions: pd.DataFrame, films: pd.DataFrame, random_state: int, n_jobs: int
@@ -175,6 +197,8 @@ class Dataset:
 
         samples = self._samples(rows, tuple(np.broadcast_to(size, 2)), isolate, n_jobs)
         samples.table[["x", "y", "radius"]] = places
+        shape = list(samples.images.shape[1:])
+        samples.cut = {"window": "breast", "size": shape, "remove_pectoral": bool(remove_pectoral)}
         return samples
 
     def _samples(
@@ -192,7 +216,7 @@ class Dataset:
 
         def work(path: str) -> None:
             film = self.read(path)
-            fingerprint = digest(film)
+            fingerprint = image_digest(film)
             for row in of_film[path]:
                 images[row], digests[row] = make(film, row), fingerprint
 

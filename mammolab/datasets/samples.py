@@ -1,8 +1,10 @@
 """Images of one size with their labels and patients: what a model is evaluated on."""
 
+import re
 import warnings
 from collections.abc import Sequence
 from copy import copy
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,6 +18,25 @@ LABELS = ("normal", "benign", "malignant")
 def digest(image: np.ndarray) -> str:
     """A fingerprint of an image's pixels."""
     return xxhash.xxh3_128_hexdigest(np.ascontiguousarray(image).data)
+
+
+def image_digest(image: np.ndarray) -> str:
+    """A fingerprint that is the same in single and double precision."""
+    return digest(np.asarray(image, np.float32))
+
+
+def patient_key(patient: object) -> str:
+    """A patient's identifier without case, outer spaces or a trailing .0. 007 is still not 7."""
+    return re.sub(r"\.0+$", "", str(patient).strip().casefold())
+
+
+def describe_cut(cut: dict[str, Any] | None, shape: tuple[int, ...] | None) -> str:
+    """How images were cut, in words."""
+    kind = cut["window"] if cut else "ready-cut"
+    size = f" of {' x '.join(map(str, shape))}" if shape else ""
+    if cut and kind == "breast":
+        return f"whole breasts{size}, muscle {'removed' if cut['remove_pectoral'] else 'kept'}"
+    return f"{kind} windows{size}"
 
 
 def link_patients(
@@ -85,6 +106,8 @@ class Samples:
         if table is None:
             table = pd.DataFrame({"label": self.labels, "patient": self.patients})
         self.table = table.reset_index(drop=True)
+        self.cut: dict[str, Any] | None = None  # Set by the Dataset that cut the images.
+        self.left_out = pd.DataFrame({"reason": []}, dtype=str)
 
     def __len__(self) -> int:
         return len(self.images)
@@ -111,6 +134,17 @@ class Samples:
         """The labels that occur, from the mildest to the worst."""
         return [label for label in LABELS if label in self.labels]
 
+    @property
+    def windows(self) -> str:
+        """How the images were cut, in words."""
+        return describe_cut(self.cut, self.images.shape[1:])
+
+    def leave_out(self, rows: np.ndarray, reason: str) -> "Samples":
+        """The samples without those where ``rows`` is true, which reports then list as left out."""
+        rest = self[~rows]
+        rest.left_out = pd.concat([self.left_out, self.table[rows].assign(reason=reason)])
+        return rest
+
     def split(self) -> tuple["Samples", "Samples"]:
         """The training and the test samples, by the table's ``split`` column."""
         if "split" not in self.table:
@@ -123,7 +157,8 @@ class Samples:
         return self[self.table["split"] == "train"], self[self.table["split"] == "test"]
 
     def shuffled(self, random_state: int = 0) -> "Samples":
-        """The same images, with each patient given the labels of a random patient."""
+        """The same images, with each patient given the labels of one with as many windows."""
+        check_shuffle(self.labels, self.patients)
         twin = copy(self)
         twin.labels = shuffle_labels(self.labels, self.patients, random_state)
         twin.table, twin.name = (
@@ -134,13 +169,23 @@ class Samples:
 
 
 def shuffle_labels(labels: np.ndarray, patients: np.ndarray, random_state: int) -> np.ndarray:
-    """Hand each patient's labels to another patient, repeated or cut to fit."""
-    random = np.random.default_rng(random_state)
+    """Exchange labels between patients with as many rows, which keeps the class shares."""
     _, owner, sizes = np.unique(patients, return_inverse=True, return_counts=True)
-    rows = np.lexsort((random.random(len(owner)), owner))
-    starts = np.cumsum(sizes) - sizes
-    donor = random.permutation(len(sizes))[owner[rows]]
-    place = np.arange(len(rows)) - starts[owner[rows]]
+    places = np.random.default_rng(random_state).permutation(len(sizes))
+    receivers, donors = (np.lexsort((order, sizes[owner])) for order in (owner, places[owner]))
     shuffled = labels.copy()
-    shuffled[rows] = labels[rows[starts[donor] + place % sizes[donor]]]
+    shuffled[receivers] = labels[donors]
     return shuffled
+
+
+def check_shuffle(labels: np.ndarray, patients: np.ndarray) -> None:
+    """Warn if most rows would keep their label in any shuffle."""
+    _, owner, sizes = np.unique(patients, return_inverse=True, return_counts=True)
+    alone = np.bincount(sizes)[sizes[owner]] == 1
+    uniform = pd.Series(labels).groupby(sizes[owner]).transform("nunique") == 1
+    if (stuck := (alone | uniform).mean()) > 0.5:
+        warnings.warn(
+            f"{stuck:.0%} of the labels cannot be shuffled: they move only between patients with "
+            "as many windows, and here those are too few or all alike. Keep one window a patient.",
+            stacklevel=3,
+        )

@@ -1,69 +1,64 @@
-"""Features that learn nothing from data, computed once.
+"""The leading steps that learn nothing run once, outside the folds, and ours are remembered.
 
 The key is a fingerprint of the pixels and the parameters, so a change to either is a miss.
 """
 
-import threading
-from collections import OrderedDict
-from collections.abc import Sequence
+from copy import copy, deepcopy
+from typing import Any
 
+import joblib
 import numpy as np
-from sklearn.base import BaseEstimator, clone
-from sklearn.pipeline import FeatureUnion
-from sklearn.preprocessing import FunctionTransformer
-from sklearn.utils import get_tags
+from sklearn import get_config
+from sklearn.base import BaseEstimator
+from sklearn.pipeline import Pipeline, make_pipeline
 
-from ..features import DOSTFeatures, DWTFeatures, LesionFeatures, SphericalFeatures
+from ..datasets.samples import digest
+from .steps import learns_nothing, parts_of, steps_of
 
 MAX_BYTES = 2**30
-# Other classes may hold state that their parameters do not show, so their output is not kept.
-OURS = (DOSTFeatures, DWTFeatures, SphericalFeatures, LesionFeatures)
 
-_features: OrderedDict[tuple[object, ...], np.ndarray] = OrderedDict()
-_lock = threading.Lock()
+# Each use is a single dict operation, so threads and forks need no lock.
+_features: dict[object, Any] = {}
 
 
 def clear_cache() -> None:
     """Forget all features."""
-    with _lock:
-        _features.clear()
+    _features.clear()
 
 
-def _learns_nothing(step: BaseEstimator) -> bool:
-    if isinstance(step, FeatureUnion):
-        return all(_learns_nothing(part) for _, part in step.transformer_list)
-    # A function may look across the whole batch, as `X - X.mean(axis=0)` does.
-    is_function = isinstance(step, FunctionTransformer)
-    return isinstance(step, BaseEstimator) and not is_function and not get_tags(step).requires_fit
+def _transform(step: BaseEstimator, X: Any, n_jobs: int) -> Any:
+    # Other classes may hold state that they do not show, or work in place.
+    parts = [part for part in parts_of(step) if not hasattr(part, "transformer_list")]
+    ours = all(type(part).__module__.startswith("mammolab.") for part in parts)
+    if not (ours and isinstance(X, np.ndarray)):
+        return step.transform(X.copy())
+    key = joblib.hash(step), get_config()["transform_output"], X.shape, X.dtype, digest(X)
+    features = _features.pop(key, None)
+    if features is None:
+        threads = [name for name in step.get_params() if name.endswith("n_jobs") and n_jobs != -1]
+        features = deepcopy(step).set_params(**dict.fromkeys(threads, n_jobs)).transform(X)
+        if isinstance(features, np.ndarray):
+            features.flags.writeable = False
+    _features[key] = features
+    total = 0
+    for old_key, old in reversed(copy(_features).items()):
+        total += np.asarray(old).nbytes
+        if total > MAX_BYTES and old_key != key:
+            _features.pop(old_key, None)
+    return features
 
 
-def _cached(
-    step: BaseEstimator, images: np.ndarray, fingerprint: object, n_jobs: int
-) -> np.ndarray:
-    settings = {name: value for name, value in step.get_params().items() if name != "n_jobs"}
-    key = type(step), *settings.items(), images.shape, images.dtype, fingerprint
-    with _lock:
-        if key not in _features:
-            threads = step.n_jobs if n_jobs == -1 else n_jobs
-            _features[key] = clone(step).set_params(n_jobs=threads).transform(images)
-            _features[key].flags.writeable = False
-        _features.move_to_end(key)
-        while len(_features) > 1 and sum(kept.nbytes for kept in _features.values()) > MAX_BYTES:
-            _features.popitem(last=False)
-        return _features[key]
+def precompute(
+    model: BaseEstimator, X: Any, n_jobs: int = -1, fit: bool = True
+) -> tuple[Pipeline, Any]:
+    """Run the leading steps that learn nothing. Give a flat pipeline of the rest, and its input.
 
-
-def apply_fixed_steps(
-    steps: Sequence[BaseEstimator], images: np.ndarray, fingerprint: object, n_jobs: int
-) -> tuple[list[BaseEstimator], np.ndarray]:
-    """Run the leading steps that learn nothing. Give the other steps, and their input."""
-    remaining, X = list(steps), images
-    while len(remaining) > 1 and _learns_nothing(remaining[0]):
-        step = remaining.pop(0)
-        if X is not images:
-            X = clone(step).fit_transform(X.copy())  # The step may work in place.
-        elif type(step) in OURS:
-            X = _cached(step, images, fingerprint, n_jobs)
-        else:
-            X = clone(step).fit_transform(images.copy())
-    return remaining, X
+    The steps are the model's own, not copies. Do not write into the input, which may be shared.
+    """
+    steps = steps_of(model)
+    while len(steps) > 1 and learns_nothing(steps[0]):
+        step = steps.pop(0)
+        if fit:
+            step.fit(X)
+        X = _transform(step, X, n_jobs)
+    return make_pipeline(*steps), X

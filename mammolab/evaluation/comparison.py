@@ -2,113 +2,207 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, clone
 from sklearn.dummy import DummyClassifier
-from sklearn.linear_model import LogisticRegression
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
 
 from ..datasets.samples import Samples
-from .display import Captioned
-from .metrics import MEASURES, check_metric, interval
-from .protocols import plan, prepare_each
+from . import intervals, metrics
+from .cache import precompute
+from .cohort import Cohort, check_samples
+from .display import Captioned, Summarised
+from .protocols import check_options, cross_validate, evaluate
 from .result import Result
+from .rivals import column, direction, ranked_by, regression, shortcuts, with_scores, without_blanks
+from .steps import check_model
+
+REPEATS = 5
+
+
+def mean_estimate(runs: Sequence[Result], metric: str, draws: np.ndarray) -> intervals.Estimate:
+    """A measure's mean over repeats, from a row of bootstrap draws for each.
+
+    Repeats steady the mean, but they use the same patients again. So it keeps the variance of one.
+    """
+    each = [run.estimate(metric, row) for run, row in zip(runs, draws)]
+    value, variance = np.mean([estimate[:2] for estimate in each], axis=0)
+    return each[0]._replace(value=value, variance=variance)
+
+
+def resample_each(runs: Sequence[Result], metric: str) -> np.ndarray:
+    """A row of bootstrap draws for each repeat, all of the same patients."""
+    unique = {id(run): run for run in runs}
+    draws = {key: run.resample([metric], runs[0].random_state)[:, 0] for key, run in unique.items()}
+    return np.array([draws[id(run)] for run in runs])
 
 
 @dataclass(eq=False, repr=False)
-class Comparison:
-    """The ``results`` of :func:`compare`, by name."""
+class Comparison(Summarised):
+    """The outcome of :func:`compare`.
 
-    results: dict[str, Result]
+    Attributes
+    ----------
+    runs : dict of lists of Result
+        For each name, a result for each repeat.
+    metric : str
+    remarks : list of str
+        What was dropped, and how the shortcuts were turned.
+    """
+
+    runs: dict[Any, list[Result]]
     metric: str
+    remarks: list[str]
+
+    @property
+    def results(self) -> dict[Any, Result]:
+        """For each name, the first repeat, which is what :func:`evaluate` gives."""
+        return {name: runs[0] for name, runs in self.runs.items()}
+
+    @property
+    def _first(self) -> list[Result]:
+        return next(iter(self.runs.values()))
 
     @property
     def caption(self) -> str:
         """The data set and the protocol."""
-        return next(iter(self.results.values())).caption
+        return self._first[0].caption
 
     @property
+    def settings(self) -> dict[str, object]:
+        """What it takes to repeat the run, beside the models."""
+        return self._first[0].settings | {"repeats": len(self._first), "metric": self.metric}
+
+    @cached_property
     def table(self) -> pd.DataFrame:
-        """Each model's score, and its paired difference from the first, with 95% intervals."""
-        column, reference = [MEASURES.index(self.metric)], next(iter(self.results.values()))
-        rows = {}
-        for name, result in self.results.items():
-            score = result.metrics[self.metric]
-            paired = [np.nan] * 3
-            if result is not reference:  # One seed draws the same patients for every model.
-                low, high = interval((result.resamples - reference.resamples)[:, column]).ravel()
-                paired = [score - reference.metrics[self.metric], low, high]
-            rows[name] = [score, *result.intervals.loc[self.metric], *paired]
-        names = [self.metric, "low", "high", "difference", "difference_low", "difference_high"]
-        return pd.DataFrame(rows.values(), pd.Index(rows, name="model"), names)
+        """Each mean score and its paired difference from the first, with intervals and p-values."""
+        draws = {name: resample_each(runs, self.metric) for name, runs in self.runs.items()}
+        means = {name: mean_estimate(self.runs[name], self.metric, draws[name]) for name in draws}
+        first, rows = next(iter(means)), []
+        for name, mean in means.items():
+            rows.append([mean.value, *intervals.interval(self.metric, mean), *[np.nan] * 4])
+            if name != first:
+                n_fits = max(self.runs[key][0].n_fits(self.metric) for key in (first, name))
+                gaps = draws[name] - draws[first]
+                variance = float(np.mean([intervals.variance(gap, n_fits) for gap in gaps]))
+                if not np.array_equal(self.runs[name][0].scores, self._first[0].scores):
+                    variance += self._unseen_variance(mean) + self._unseen_variance(means[first])
+                gap = mean.value - means[first].value
+                rows[-1][3:] = gap, *intervals.paired_test(gap, variance, mean.n_patients)
+        paired = ["difference", "difference_low", "difference_high", "p_value"]
+        index = pd.Index(list(means), name="model", tupleize_cols=False)
+        return pd.DataFrame(rows, index, [self.metric, "low", "high", *paired])
+
+    def _unseen_variance(self, mean: intervals.Estimate) -> float:
+        """A perfect score is perfect in every draw, so its doubt is read from its interval."""
+        width = np.ptp(intervals.interval(self.metric, mean))
+        return (width / 1.96) ** 2 if mean.variance < 1e-20 else 0
 
     def summary(self) -> Captioned:
         """The table under its caption."""
-        first = next(iter(self.results))
-        return Captioned(self.table, f"{self.caption}\n95% intervals; differences are from {first}")
-
-    def __repr__(self) -> str:
-        return repr(self.summary())
-
-    def _repr_html_(self) -> str:
-        return self.summary()._repr_html_()
-
-
-def _shortcuts(samples: Samples, majority: str) -> dict[str, tuple[BaseEstimator, np.ndarray]]:
-    """Models that need no texture, each with the single number that it sees."""
-    regression = make_pipeline(StandardScaler(), LogisticRegression())
-    shortcuts = {
-        "majority class": (
-            DummyClassifier(strategy="constant", constant=majority),
-            np.zeros(len(samples)),
-        ),
-        "mean brightness": (regression, samples.images.mean(axis=(1, 2), dtype=float)),
-    }
-    sizes = samples.table.reindex(columns=["radius", "diameter_px"])
-    sizes = sizes.apply(pd.to_numeric, errors="coerce")
-    diameters = sizes["diameter_px"].fillna(2 * sizes["radius"]).to_numpy(float)
-    if (diameters > 0).all():
-        shortcuts["lesion size"] = regression, np.log(diameters)
-    return shortcuts
+        repeats = [f"means of {len(self._first)} repeats"] * (len(self._first) > 1)
+        method = [*repeats, "95% intervals", f"differences are from {next(iter(self.runs))}"]
+        return Captioned(self.table, "\n".join([self.caption, "; ".join(method), *self.remarks]))
 
 
 def compare(
-    models: Mapping[str, BaseEstimator] | Sequence[BaseEstimator],
+    models: Mapping[Any, BaseEstimator | str] | Sequence[BaseEstimator | str],
     samples: Samples,
     metric: str = "auc",
     baselines: bool = True,
-    **options: Any,
+    repeats: int | None = None,
+    protocol: str = "strict",
+    test: Samples | None = None,
+    random_state: int = 0,
+    n_folds: int = 10,
+    pool: str | None = None,
+    n_jobs: int = -1,
 ) -> Comparison:
     """Evaluate several models on the same folds, and pair each with the first.
 
     Parameters
     ----------
-    models : dict of pipelines by name, or list of pipelines
+    models : dict by name, or list
+        Each is a pipeline, or the name of a table column such as ``"birads"``. In a column, higher
+        means worse, and rows where it is blank are dropped for all. It needs two classes and AUC.
     samples : Samples
+        From ``data.rois()`` or ``data.breasts()``.
     metric : str
         One of the measures in ``Result.metrics``.
     baselines : bool
-        Add the shortcuts that any claim must beat: the majority class, and a logistic regression
-        on mean brightness, and on lesion size where each row has a ``radius`` or ``diameter_px``.
-    **options
-        Passed to :func:`evaluate`.
+        Add the shortcuts that any claim must beat: the majority class, mean brightness, and lesion
+        size where each row has a ``radius`` or ``diameter_px``. With two classes their AUC is that
+        of the number itself. All else comes from a logistic regression on it.
+    repeats : int, optional
+        Runs to average, with the seeds ``random_state``, ``random_state + 1``, ... By default five,
+        or one with ``test``.
+    protocol, test, random_state, n_folds, pool, n_jobs
+        As in :func:`evaluate`.
+
+    Returns
+    -------
+    Comparison
+        With a ``table``, and the first repeat's ``results`` by name.
+
+    Examples
+    --------
+    >>> import mammolab as ml
+    >>> rivals = {"dost": ml.dost_model(), "size": "radius"}
+    >>> compare(rivals, ml.make_phantoms(30).rois(32), baselines=False).table.index.tolist()
+    ['dost', 'size']
     """
-    check_metric(metric)
+    metrics.check_metric(metric)
+    check_options(protocol, test, pool)
+    check_samples(samples)
     if not isinstance(models, Mapping):
-        models = {f"model {number}": model for number, model in enumerate(models, start=1)}
-    if not models:
-        raise ValueError("Give at least one model, as in {'ours': lesion_model()}.")
-    everything, run = plan(samples, **options)
-    trials = dict(
-        zip(models, prepare_each(list(models.values()), everything, options.get("n_jobs", -1)))
-    )
+        models = {m if isinstance(m, str) else f"model {n}": m for n, m in enumerate(models, 1)}
+    repeats = (REPEATS if test is None else 1) if repeats is None else repeats
+    if not models or repeats < 1:
+        raise ValueError("Give repeats of 1 or more, and models, as in {'ours': lesion_model()}.")
+    seeds, remarks = range(random_state, random_state + repeats), list[str]()
+    columns = {name: entry for name, entry in models.items() if isinstance(entry, str)}
+    pipelines = {name: entry for name, entry in models.items() if name not in columns}
+    for model in pipelines.values():
+        check_model(model)
+    if columns and (metric != "auc" or len(samples.classes) != 2):
+        raise ValueError("A column can be compared only by metric='auc', and on two classes.")
+    if columns and test is None:
+        samples = without_blanks(samples, list(columns.values()), remarks)
+    elif columns and test is not None:
+        test = without_blanks(test, list(columns.values()), remarks)
+    cohort, scored = Cohort.of(samples), samples if test is None else test
+
+    def run(model: BaseEstimator) -> list[Result]:
+        if test is not None:
+            return [evaluate(model, samples, "strict", test, s, n_jobs=n_jobs) for s in seeds]
+        rest, X = precompute(clone(model), samples.images, n_jobs)
+        runs = [cross_validate(rest, X, cohort, protocol, n_folds, s, n_jobs) for s in seeds]
+        return [replace(each, model=clone(model)) for each in runs]
+
+    def pooled(results: list[Result]) -> list[Result]:
+        return [each.by_breast() if pool else each for each in results] * (repeats // len(results))
+
+    runs = {name: run(model) for name, model in pipelines.items()}
+    majority = next(iter(runs.values()))[0] if runs else run(DummyClassifier())[0]
+    majority = majority.constant(np.bincount(cohort.truth))
+    runs |= {name: [ranked_by(column(scored, key), majority)] for name, key in columns.items()}
+    runs = {name: pooled(runs[name]) for name in models}
     if baselines:
-        first = next(iter(trials.values()))
-        majority = max(samples.classes, key=samples.labels.tolist().count)
-        for name, (model, numbers) in _shortcuts(everything, majority).items():
-            trials.setdefault(name, replace(first, steps=[model], X=numbers[:, None], model=model))
-    return Comparison({name: run(trial) for name, trial in trials.items()}, metric)
+        runs.setdefault("majority class", pooled([majority]))
+        two, seen, unseen = len(cohort.classes) == 2, shortcuts(samples), shortcuts(scored)
+        for name in [name for name in seen if name in unseen and name not in runs]:
+            needed = seeds[:1] if test is not None or (two and metric == "auc") else seeds
+            fits = [regression(seen[name], unseen[name], cohort, majority, s) for s in needed]
+            runs[name] = pooled(fits)
+            if two:  # Refitted in each fold, a number that says nothing would rank below chance.
+                numbers = direction(seen[name], cohort) * unseen[name]
+                own = pooled([ranked_by(numbers, majority)])[0].scores
+                runs[name] = [with_scores(each, own) for each in runs[name]]
+        if two and metric == "auc" and test is None:
+            remarks.append("each shortcut's direction is chosen on all rows, which favours it")
+    for results in runs.values():
+        results[0].score(metric)
+    return Comparison(runs, metric, remarks)

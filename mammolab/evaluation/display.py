@@ -12,6 +12,19 @@ def _number(value: float) -> str:
     return f"{value:.3f}" if abs(value) >= 0.01 or abs(value) < 1e-12 else f"{value:.2g}"
 
 
+class Summarised:
+    """Shows itself as its ``summary()``."""
+
+    def summary(self) -> "Captioned":
+        raise NotImplementedError
+
+    def __repr__(self) -> str:
+        return repr(self.summary())
+
+    def _repr_html_(self) -> str:
+        return self.summary()._repr_html_()
+
+
 @dataclass(repr=False)
 class Captioned:
     """A DataFrame under the lines that say where its figures come from."""

@@ -2,11 +2,9 @@
 
 import numpy as np
 
-Split = tuple[np.ndarray, np.ndarray]
-
 
 def assign_folds(labels: np.ndarray, groups: np.ndarray, n_folds: int, seed: int) -> np.ndarray:
-    """Each sample's fold, from 0. Groups are dealt out like cards, one class after another."""
+    """Each sample's fold, from 1. Groups are dealt out like cards, one class after another."""
     _, group_of, sizes = np.unique(groups, return_inverse=True, return_counts=True)
     if n_folds < 2:
         raise ValueError(f"n_folds must be at least 2, not {n_folds}.")
@@ -15,20 +13,16 @@ def assign_folds(labels: np.ndarray, groups: np.ndarray, n_folds: int, seed: int
             f"There are fewer patients ({len(sizes)}) than folds ({n_folds}). "
             "Lower n_folds, or add patients."
         )
-    _, class_of, class_sizes = np.unique(labels, return_inverse=True, return_counts=True)
+    classes, class_of, class_sizes = np.unique(labels, return_inverse=True, return_counts=True)
     rarity = class_sizes.argsort(kind="stable").argsort()
     rarest_class = np.full(len(sizes), len(rarity))
     np.minimum.at(rarest_class, group_of, rarity[class_of])
     order = np.lexsort((np.random.default_rng(seed).random(len(sizes)), -sizes, rarest_class))
-    return (order.argsort() % n_folds)[group_of]
-
-
-def splits_of(folds: np.ndarray, labels: np.ndarray) -> list[Split]:
-    """The training and the test rows of each fold."""
-    for label in np.unique(labels):
-        if np.ptp(folds[labels == label]) == 0:
+    folds = (order.argsort() % n_folds + 1)[group_of]
+    for number, name in enumerate(classes):
+        if np.ptp(folds[class_of == number]) == 0:
             raise ValueError(
-                f"Too few patients are {label}: one fold holds them all, and leaves none to learn "
+                f"Too few patients are {name}: one fold holds them all, and leaves none to learn "
                 "from. Add patients, or drop that class."
             )
-    return [(np.flatnonzero(folds != n), np.flatnonzero(folds == n)) for n in np.unique(folds)]
+    return folds

@@ -1,19 +1,25 @@
-"""The measures of both papers. Taught in notebooks 04 and 11.
+"""The measures. Taught in notebooks 04 and 11.
 
-Classes are numbered from the mildest. Of two, the worse is the positive one. With three, each is
-taken against the rest, and the figures are averaged. Every function takes rows of sample weights,
-so that one piece of code gives a measure and its bootstrap.
+Classes are numbered from the mildest. Of two, the worse is the positive one. With more, each is
+taken against the rest, and the figures are averaged. Rows of sample weights let one piece of code
+give a measure and its bootstrap. A measure that is undefined is NaN.
 """
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
+# Each figure once, as displays show them.
+SHOWN = (
+    "accuracy", "balanced_accuracy", "auc", "sensitivity", "specificity", "ppv", "npv",
+    "f_measure", "mcc", "brier", "rrse",
+)  # fmt: skip
+# The first paper's names come first.
 MEASURES = (
     "accuracy", "balanced_accuracy", "auc", "tpr", "fpr", "precision", "f_measure", "mcc", "rrse",
+    "sensitivity", "specificity", "ppv", "npv", "brier",
 )  # fmt: skip
-N_RESAMPLES = 1000
+LOSSES = ("fpr", "rrse", "brier")
 
 
 def check_metric(metric: str) -> None:
@@ -22,78 +28,85 @@ def check_metric(metric: str) -> None:
         raise ValueError(f"Unknown metric {metric!r}. Choose from {', '.join(MEASURES)}.")
 
 
-def merit(figures: Any, metric: str) -> Any:
-    """``figures[metric]``, with the sign that makes higher better."""
-    return -figures[metric] if metric in ("fpr", "rrse") else figures[metric]
+def higher_is_better(values: Any, metric: str) -> np.ndarray:
+    """The values with the sign that makes higher better, and with undefined ones the worst."""
+    signed = np.asarray(values, float) * (-1 if metric in LOSSES else 1)
+    return np.where(np.isnan(signed), -np.inf, signed)
+
+
+def positive_classes(truth: np.ndarray, n_classes: int) -> list[int]:
+    """The classes that take a turn as the positive one."""
+    return [1] if n_classes == 2 else np.unique(truth).tolist()
+
+
+def auc(
+    positive: np.ndarray, scores: np.ndarray, folds: np.ndarray | int = 0
+) -> tuple[float, np.ndarray]:
+    """How often a positive outscores a negative of the same fold, with a tie as a half.
+
+    Also gives each row's influence: how far counting it twice would move the AUC, to first order.
+    """
+    first = folds * np.full(len(scores), len(scores))  # Each fold has its own range of keys.
+    keys = first + np.unique(scores, return_inverse=True)[1]
+    won, pairs = np.empty((2, len(scores)))
+    for side in (positive, ~positive):
+        others = np.sort(keys[~side])
+        start, end = others.searchsorted([first[side], first[side] + len(scores)])
+        place = others.searchsorted([keys[side], keys[side] + 1]).mean(axis=0)
+        won[side], pairs[side] = place - start if side is positive else end - place, end - start
+    value = won.sum() / pairs.sum() if pairs.any() else np.nan
+    return value, 2 * (won - value * pairs) / pairs.sum()
 
 
 def confusion_counts(
     truth: np.ndarray, predicted: np.ndarray, n_classes: int, weights: np.ndarray
 ) -> np.ndarray:
-    """Counts of shape (rows of weights, true class, predicted class)."""
-    cells = np.eye(n_classes**2)[truth * n_classes + predicted]
-    return (weights @ cells).reshape(-1, n_classes, n_classes)
+    """Counts of shape (rows of weights, true class, predicted class).
+
+    ``predicted`` may have a row for each row of weights.
+    """
+    members = np.eye(n_classes)[truth]
+    return np.stack([(weights * (predicted == c)) @ members for c in range(n_classes)], axis=2)
 
 
-def _auc(positive: np.ndarray, scores: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """How often a positive outscores a negative, with a tie as a half."""
-    negatives = np.flatnonzero(~positive)[scores[~positive].argsort()]
-    below = np.zeros((len(weights), len(negatives) + 1))
-    np.cumsum(weights[:, negatives], axis=1, out=below[:, 1:])
-    beaten = below[:, np.searchsorted(scores[negatives], scores[positive], "left")]
-    beaten += below[:, np.searchsorted(scores[negatives], scores[positive], "right")]
-    pairs = weights[:, positive].sum(axis=1) * below[:, -1]
-    return (weights[:, positive] * beaten).sum(axis=1) / (2 * pairs)
-
-
-def measures(
-    truth: np.ndarray,
-    predicted: np.ndarray,
-    scores: np.ndarray,
-    probabilities: np.ndarray,
-    weights: np.ndarray,
-) -> np.ndarray:
-    """All of ``MEASURES``, for each row of weights. A measure that is undefined is NaN."""
-    k = scores.shape[1]
-    positives = [1] if k == 2 else list(range(k))
-    counts = confusion_counts(truth, predicted, k, weights)
+def count_measures(counts: np.ndarray, positives: list[int]) -> dict[str, np.ndarray]:
+    """The measures that follow from confusion counts."""
     hits, actual, called = counts.diagonal(axis1=1, axis2=2), counts.sum(axis=2), counts.sum(axis=1)
     n = actual.sum(axis=1)
+    others, false_alarms = n[:, None] - actual, called - hits
 
     def average(values: np.ndarray) -> np.ndarray:
         return values[:, positives].mean(axis=1)
 
     with np.errstate(invalid="ignore", divide="ignore"):
+        recalls = hits / actual
         covariance = hits.sum(axis=1) * n - (actual * called).sum(axis=1)
         true_spread, called_spread = (n**2 - (each**2).sum(axis=1) for each in (actual, called))
-        squared_error = weights @ ((probabilities - np.eye(k)[truth]) ** 2).sum(axis=1)
-        columns = [
-            hits.sum(axis=1) / n,
-            (hits / actual).mean(axis=1),
-            np.mean([_auc(truth == c, scores[:, c], weights) for c in positives], axis=0),
-            average(hits / actual),
-            average((called - hits) / (n[:, None] - actual)),
-            average(np.nan_to_num(hits / called)),
-            average(np.nan_to_num(2 * hits / (actual + called))),
-            np.nan_to_num(covariance / np.sqrt(true_spread * called_spread)),
-            np.sqrt(squared_error * n / true_spread),
-        ]
-    return np.column_stack(columns)
+        mcc = np.nan_to_num(covariance / np.sqrt(true_spread * called_spread))
+        balanced = recalls.mean(axis=1) if counts.shape[1] == 2 else average(recalls)
+        return {
+            "accuracy": hits.sum(axis=1) / n,
+            "balanced_accuracy": np.where(true_spread > 0, balanced, np.nan),
+            "tpr": average(recalls),
+            "fpr": average(false_alarms / others),
+            "precision": average(np.nan_to_num(hits / called)),  # 0 if undefined, as scikit-learn's
+            "f_measure": average(np.where(actual > 0, 2 * hits / (actual + called), np.nan)),
+            "mcc": np.where(true_spread > 0, mcc, np.nan),
+            "sensitivity": average(recalls),
+            "specificity": average((others - false_alarms) / others),
+            "ppv": average(hits / called),
+            "npv": average((others - false_alarms) / (n[:, None] - called)),
+        }
 
 
-def resampled_weights(patients: np.ndarray, seed: int) -> Iterator[np.ndarray]:
-    """Blocks of bootstrap weights: how often each sample's patient is drawn."""
-    names, patient_of = np.unique(patients, return_inverse=True)
-    random, n, rows = np.random.default_rng(seed), len(names), N_RESAMPLES // 4
-    for _ in range(4):
-        draws = random.integers(n, size=(rows, n)) + n * np.arange(rows)[:, None]
-        counts = np.bincount(draws.ravel(), minlength=rows * n).reshape(rows, n)
-        yield counts.astype(float)[:, patient_of]
-
-
-def interval(resamples: np.ndarray) -> np.ndarray:
-    """The middle 95% of the resamples in which every measure is defined."""
-    defined = resamples[np.isfinite(resamples).all(axis=1)]
-    if len(defined) == 0:
-        return np.full((2, resamples.shape[1]), np.nan)
-    return np.percentile(defined, [2.5, 97.5], axis=0)
+def squared_errors(
+    truth: np.ndarray, probabilities: np.ndarray, weights: np.ndarray
+) -> dict[str, np.ndarray]:
+    """The Brier score, as in scikit-learn, and the root relative squared error."""
+    members = np.eye(k := probabilities.shape[1])[truth]
+    total, n = weights @ ((probabilities - members) ** 2).sum(axis=1), weights.sum(axis=1)
+    of_shares = n - ((weights @ members) ** 2).sum(axis=1) / n
+    return {
+        "brier": total / n / (2 if k == 2 else 1),
+        "rrse": np.sqrt(total / np.where(of_shares > 0, of_shares, np.nan)),
+    }

@@ -1,21 +1,27 @@
 """What a model scores on labels that mean nothing. Taught in notebook 06."""
 
 from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, clone
+from sklearn.pipeline import Pipeline
 
-from ..datasets.samples import Samples, shuffle_labels
-from .display import Captioned
-from .jobs import run_jobs
-from .metrics import check_metric, merit
-from .protocols import Trial, prepare_each
+from ..datasets.samples import Samples, check_shuffle, shuffle_labels
+from ..parallel import parallel_map
+from .cache import precompute
+from .cohort import Cohort
+from .display import Captioned, Summarised
+from .metrics import check_metric, higher_is_better
+from .protocols import cross_validate
 from .result import Result
+from .steps import check_model
 
 
 @dataclass(eq=False, repr=False)
-class PermutationTest:
+class PermutationTest(Summarised):
     """The ``result`` on the true labels, and in ``table`` the measures of each shuffle."""
 
     result: Result
@@ -28,9 +34,16 @@ class PermutationTest:
         return self.result.caption
 
     @property
+    def settings(self) -> dict[str, object]:
+        """What it takes to repeat the run, beside the model."""
+        own = {"shuffles": len(self.table), "metric": self.metric, "p_value": self.pvalue}
+        return self.result.settings | own
+
+    @property
     def pvalue(self) -> float:
         """The share of labellings, the true one included, that score as well as the true one."""
-        as_good = merit(self.table, self.metric) >= merit(self.result.metrics, self.metric)
+        true = higher_is_better(self.result.metrics[self.metric], self.metric)
+        as_good = higher_is_better(self.table[self.metric], self.metric) >= true - 1e-9
         return float((as_good.sum() + 1) / (len(as_good) + 1))
 
     def summary(self) -> Captioned:
@@ -45,16 +58,12 @@ class PermutationTest:
         caption = f"{self.caption}\n{len(null)} shuffles by patient"
         return Captioned(pd.DataFrame(figures, index=[self.metric]), caption)
 
-    def __repr__(self) -> str:
-        return repr(self.summary())
 
-    def _repr_html_(self) -> str:
-        return self.summary()._repr_html_()
-
-
-def _shuffled_run(trial: Trial, shuffle: int, protocol: str, n_folds: int, seed: int) -> pd.Series:
-    labels = shuffle_labels(trial.labels, trial.patients, shuffle)
-    return replace(trial, labels=labels).cross_validate(protocol, n_folds, seed).metrics
+def _shuffled_run(
+    model: Pipeline, X: Any, cohort: Cohort, options: tuple[str, int, int], shuffle: int
+) -> pd.Series:
+    labels = shuffle_labels(cohort.labels, cohort.patients, shuffle)
+    return cross_validate(model, X, replace(cohort, labels=labels), *options).metrics
 
 
 def permutation_test(
@@ -69,14 +78,41 @@ def permutation_test(
 ) -> PermutationTest:
     """Repeat the whole evaluation with the labels shuffled between patients.
 
-    The parameters are those of :func:`evaluate`. It runs on joblib's current back end.
+    Labels move only between patients with as many windows, which keeps the class shares. It runs on
+    joblib's current back end.
+
+    Parameters
+    ----------
+    model, samples
+        As in :func:`evaluate`.
+    n_permutations : int
+        The p-value cannot fall below 1 / (n_permutations + 1).
+    metric : str
+        One of the measures in ``Result.metrics``.
+    protocol, random_state, n_folds, n_jobs
+        As in :func:`evaluate`.
+
+    Returns
+    -------
+    PermutationTest
+        With a ``pvalue``, the true labels' ``result``, and a ``table`` of the shuffles.
+
+    Examples
+    --------
+    >>> import mammolab as ml
+    >>> len(permutation_test(ml.dost_model(), ml.make_phantoms(30).rois(32), 9).table)
+    9
     """
     if n_permutations < 1:
         raise ValueError(f"n_permutations must be at least 1, not {n_permutations}.")
     check_metric(metric)
-    (trial,) = prepare_each([model], samples, n_jobs)
-    result = trial.cross_validate(protocol, n_folds, random_state, n_jobs)
-    shuffles = np.random.default_rng(random_state).integers(2**62, size=n_permutations)
-    jobs = [(trial, shuffle, protocol, n_folds, random_state) for shuffle in shuffles]
-    table = pd.DataFrame(run_jobs(_shuffled_run, jobs, "Shuffles", n_jobs))
+    check_model(model)
+    cohort, options = Cohort.of(samples), (protocol, n_folds, random_state)
+    check_shuffle(cohort.labels, cohort.patients)
+    rest, X = precompute(clone(model), samples.images, n_jobs)
+    result = replace(cross_validate(rest, X, cohort, *options, n_jobs), model=clone(model))
+    result.score(metric)
+    shuffles = np.random.default_rng(random_state).integers(2**62, size=n_permutations).tolist()
+    run = partial(_shuffled_run, rest, X, cohort, options)
+    table = pd.DataFrame(parallel_map(run, shuffles, "Shuffles", n_jobs, on="anywhere"))
     return PermutationTest(result, table.reset_index(drop=True), metric)

@@ -7,29 +7,29 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.pipeline import Pipeline
 
 from ..classifiers.named import make_classifier
-from ..features import FEATURES
+from ..features import make_features
+from .steps import steps_of
 
 
-def _named_step(key: str, value: Any) -> BaseEstimator:
-    if not isinstance(value, str):
-        return clone(value)
-    if key == "classifier":
-        return make_classifier(value)
-    if value not in FEATURES:
-        raise ValueError(f"Unknown features {value!r}. Choose from {', '.join(FEATURES)}.")
-    return FEATURES[value]()
+def _replace_step(model: BaseEstimator, old: BaseEstimator, new: BaseEstimator) -> BaseEstimator:
+    if type(model) is Pipeline:
+        model.steps = [(name, _replace_step(part, old, new)) for name, part in model.steps]
+    return new if model is old else model
 
 
 def configured(model: Pipeline, settings: Mapping[str, Any]) -> tuple[Pipeline, set[str]]:
     """A copy of the model with those settings, and the names of the ones that apply to it.
 
-    ``features`` and ``classifier`` replace the first and the last step. Any other key is a
-    parameter's name, such as ``alpha``, or its full path, such as ``welchselector__alpha``.
+    ``features`` and ``classifier`` replace the first and the last step, however deep they are
+    nested. Any other key is a parameter's name, such as ``alpha``, or its full path, such as
+    ``welchselector__alpha``.
     """
     model, applied = clone(model), set()
-    for key, place in (("features", 0), ("classifier", -1)):
+    for key, place, make in (("features", 0, make_features), ("classifier", -1, make_classifier)):
         if key in settings:
-            model.steps[place] = model.steps[place][0], _named_step(key, settings[key])
+            value = settings[key]
+            step = make(value) if isinstance(value, str) else clone(value)
+            model = _replace_step(model, steps_of(model)[place], step)
             applied.add(key)
     for key in [key for key in settings if key not in applied]:
         paths = [path for path in model.get_params() if f"__{path}".endswith(f"__{key}")]

@@ -1,6 +1,7 @@
 """Figures of results. Each names its data set and protocol, unless you give a ``title``."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,20 +10,20 @@ from sklearn.calibration import calibration_curve
 from sklearn.metrics import roc_curve
 
 from ..evaluation.comparison import Comparison
+from ..evaluation.metrics import SHOWN
 from ..evaluation.permutation import PermutationTest
 from ..evaluation.result import Result
 from ..evaluation.sweeps import Sweep
 from .style import CLASS_COLOURS, SERIES_COLOURS, plain, titled
 
-Results = Result | Mapping[str, Result]
-NAMES = {"auc": "AUC", "tpr": "TPR", "fpr": "FPR", "mcc": "MCC", "rrse": "RRSE"}
-NAMES |= {"f_measure": "F-measure", "balanced_accuracy": "balanced accuracy"}
+Results = Result | Comparison | Mapping[Any, Result]
+NAMES = {name: name.upper() for name in ("auc", "tpr", "fpr", "mcc", "rrse", "ppv", "npv")}
+NAMES |= {"f_measure": "F-measure", "balanced_accuracy": "balanced accuracy", "brier": "Brier"}
 
 
-def _named(
-    results: Results, ax: Axes | None, title: str | None
-) -> tuple[Mapping[str, Result], Axes]:
-    named = {"": results} if isinstance(results, Result) else results
+def _named(results: Results, ax: Axes | None, title: str | None) -> tuple[dict[str, Result], Axes]:
+    results = results.results if isinstance(results, Comparison) else results
+    named = {"": results} if isinstance(results, Result) else {str(k): results[k] for k in results}
     captions = "\n".join(dict.fromkeys(result.caption for result in named.values()))
     return named, titled(ax, captions if title is None else title)
 
@@ -34,14 +35,21 @@ def _diagonal(ax: Axes, across: str, up: str) -> Axes:
 
 
 def roc(results: Results, ax: Axes | None = None, title: str | None = None) -> Axes:
-    """ROC curves of one result or of several by name. Three classes give a curve for each."""
+    """ROC curves of one result or of several by name. More classes give a curve for each.
+
+    A curve takes one threshold for all folds. The AUC beside it is the result's, which compares
+    scores within folds, so it can differ a little from the area that is drawn.
+    """
     named, ax = _named(results, ax, title)
     for number, (name, result) in enumerate(named.items()):
         binary = len(result.classes) == 2
         style = "-" if binary and number < 6 else ["-", "--", ":", "-."][number % 4]
-        for c in [1] if binary else range(3):
+        for c in [1] if binary else range(len(result.classes)):
+            if np.isnan(auc := result.class_auc(c)):
+                ax.plot([], [], " ", label=plain(f"no curve for {result.classes[c]}"))
+                continue
             x, y, _ = roc_curve(result.truth == c, result.scores[:, c])
-            words = [name, "" if binary else result.classes[c], f"AUC {np.trapezoid(y, x):.2f}"]
+            words = [name, "" if binary else result.classes[c], f"AUC {auc:.2f}"]
             colour = SERIES_COLOURS[number % 6] if binary else CLASS_COLOURS[result.classes[c]]
             label = plain(", ".join(filter(None, words))) if binary or number == 0 else None
             ax.plot(x, y, style, color=colour, label=label)
@@ -57,7 +65,7 @@ def _cells(ax: Axes, table: pd.DataFrame, form: str, low: float, high: float) ->
             ax.text(column, row, format(value, form), ha="center", va="center", color=colour)
     for axis, labels in ((ax.xaxis, table.columns), (ax.yaxis, table.index)):
         axis.set_ticks(range(len(labels)), [plain(label) for label in labels])
-        axis.set_label_text(labels.name or "")
+        axis.set_label_text(plain(labels.name or ""))
 
 
 def confusion(result: Result, ax: Axes | None = None, title: str | None = None) -> Axes:
@@ -71,13 +79,14 @@ def confusion(result: Result, ax: Axes | None = None, title: str | None = None) 
 def measures(result: Result, ax: Axes | None = None, title: str | None = None) -> Axes:
     """Each measure with its 95% interval, and a grey tick for the majority class."""
     _, ax = _named(result, ax, title)
-    rows = np.arange(len(result.metrics))
-    ax.plot(result.baseline.to_numpy(), rows, "|", color="grey", markersize=12)
-    ax.hlines(rows, *result.intervals.to_numpy().T, color=SERIES_COLOURS[1], linewidth=3)
-    ax.plot(result.metrics.to_numpy(), rows, "o", color="black", markersize=5)
-    for row, value in enumerate(result.metrics):
-        ax.text(1.6, row, f"{value:.2f}", ha="right", va="center")
-    ax.set_yticks(rows, [NAMES.get(name, name) for name in result.metrics.index])
+    names = [name for name in SHOWN if name != "balanced_accuracy" or len(result.classes) == 2]
+    rows, values = np.arange(len(names)), result.metrics[names]
+    ax.plot(result.baseline[names].to_numpy(), rows, "|", color="grey", markersize=12)
+    ax.hlines(rows, *result.intervals.loc[names].to_numpy().T, color=SERIES_COLOURS[1], linewidth=3)
+    ax.plot(values.to_numpy(), rows, "o", color="black", markersize=5)
+    for row, value in enumerate(values):
+        ax.text(1.6, row, "–" if np.isnan(value) else f"{value:.2f}", ha="right", va="center")
+    ax.set_yticks(rows, [NAMES.get(name, name) for name in names])
     ax.set(xlim=(-0.4, 1.6), ylim=(len(rows) - 0.4, -0.6), xticks=[0, 0.5, 1])
     ax.set_xlabel("bar: 95%; tick: majority")
     return ax
@@ -102,11 +111,27 @@ def calibration(results: Results, ax: Axes | None = None, title: str | None = No
     """How often the worst class occurs, against the probability given to it, in five bins."""
     named, ax = _named(results, ax, title)
     for name, result in named.items():
-        worst = result.truth == len(result.classes) - 1
-        seen, said = calibration_curve(worst, result.scores[:, -1].clip(0, 1), strategy="quantile")
+        worst, probabilities = result.risks()
+        seen, said = calibration_curve(
+            worst, probabilities.clip(0, 1), pos_label=True, strategy="quantile"
+        )
         ax.plot(said, seen, "o-", label=plain(name) or "model")
     ax.legend(fontsize=8.5, frameon=False)
-    return _diagonal(ax, "predicted probability", f"share that is {result.classes[-1]}")
+    return _diagonal(ax, "predicted probability", plain(f"share that is {result.classes[-1]}"))
+
+
+def decision_curve(results: Results, ax: Axes | None = None, title: str | None = None) -> Axes:
+    """The net benefit of acting on those whose probability passes each risk."""
+    named, ax = _named(results, ax, title)
+    for name, result in named.items():
+        ax.plot((curves := result.net_benefit())["model"], label=plain(name) or "model")
+    ax.plot(curves["all"], "--", color="grey", label="act on all")
+    ax.axhline(0, color="grey", linestyle=":", label="act on none")
+    top = max(result.prevalence, 0.01)
+    ax.set(xlabel="risk at which one would act", ylabel="net benefit", xlim=(0, 1))
+    ax.set_ylim(-0.15 * top, 1.5 * top)
+    ax.legend(fontsize=8.5, frameon=False, loc="upper right")
+    return ax
 
 
 def heat_map(sweep: Sweep, ax: Axes | None = None, title: str | None = None) -> Axes:

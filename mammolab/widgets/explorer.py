@@ -5,57 +5,50 @@ from typing import Any
 
 import ipywidgets as widgets
 import pandas as pd
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import Pipeline, make_pipeline
 
-import mammolab as ml
-
-from ..classifiers.named import CLASSIFIERS
+from ..classifiers.named import CLASSIFIERS, make_classifier
 from ..datasets.samples import Samples
 from ..evaluation.display import Captioned
 from ..evaluation.protocols import PROTOCOLS, evaluate
+from ..evaluation.result import Result
+from ..features import FEATURES, DOSTFeatures, make_features
+from ..models import lesion_model
+from ..selection import WelchSelector
 from .dashboard import Dashboard
 from .view import View, alpha_slider
 
-Call = tuple[str, dict[str, Any]]
-FEATURE_MENU = {
-    "DOST": "dost",
-    "DWT": "dwt",
-    "spherical, Starck": "starck",
-    "spherical, Haar": "haar",
-    "lesion features": "lesion",
-    "whole lesion model": "lesion_model",
-}
+WHOLE_MODEL = "lesion_model"
 MAX_PINS = 5
 
 
-def _calls(features: str, kind: str, alpha: float, classifier: str, n_trees: int) -> list[Call]:
-    """The public functions that make the pipeline's steps, with their arguments."""
-    if features == "lesion_model":
-        return [("lesion_model", {})]
-    first: dict[str, list[Call]] = {
-        "dost": [
-            ("DOSTFeatures", {"kind": kind}),
-            ("WelchSelector", {"alpha": float(f"{alpha:.2g}")}),
-        ],
-        "dwt": [("DWTFeatures", {})],
-        "lesion": [("LesionFeatures", {})],
-    }
+def _model(
+    features: str, kind: str, alpha: float, classifier: str, n_trees: int
+) -> tuple[Pipeline, list[str], dict[str, Any]]:
+    """The pipeline, the code for each of its steps, and the settings that apply to it."""
+    if features == WHOLE_MODEL:
+        return lesion_model(), ["lesion_model()"], {}
+    steps, applied = [make_features(features)], dict[str, Any]()
+    if features == "dost":
+        applied["kind"] = steps[0].kind = kind
+    if isinstance(steps[0], DOSTFeatures):
+        applied["alpha"] = float(f"{alpha:.2g}")
+        steps.append(WelchSelector(applied["alpha"]))
     trees = {"n_trees": n_trees} if classifier == "adaboost-rf" else {}
-    last = "make_classifier", {"name": classifier, **trees}
-    return [*first.get(features, [("SphericalFeatures", {"kind": features})]), last]
+    arguments = ", ".join([repr(classifier), *(f"{k}={v}" for k, v in trees.items())])
+    code = [*map(repr, steps), f"make_classifier({arguments})"]
+    model = make_pipeline(*steps, make_classifier(classifier, **trees))
+    return model, code, applied | {"classifier": classifier} | trees
 
 
-def _code(calls: list[Call], protocol: str, shuffle: bool) -> str:
-    steps = [
-        f"ml.{name}({', '.join(f'{k}={v!r}' for k, v in given.items())})" for name, given in calls
-    ]
+def _code(steps: list[str], protocol: str, shuffle: bool) -> str:
     return "\n".join(
         [
             "import mammolab as ml",
             "from sklearn.pipeline import make_pipeline\n",
             "# samples is what you gave to explore().",
             "model = make_pipeline(",
-            *(f"    {step}," for step in steps),
+            *(f"    ml.{step}," for step in steps),
             ")",
             f"result = ml.evaluate(model, samples{'.shuffled()' * shuffle}, protocol={protocol!r})",
         ]
@@ -67,13 +60,13 @@ class Explorer(View):
 
     def __init__(self, samples: Samples, **start: Any) -> None:
         self.samples, self.dashboard = samples, Dashboard()
-        self.pins: dict[str, tuple[str, ml.Result]] = {}
+        self.pins: dict[str, tuple[str, Result]] = {}
         self.pin_table, self.listing = widgets.HTML(), widgets.HTML()
         controls = {
             "alpha": alpha_slider(),
             "n_trees": widgets.IntSlider(20, min=1, max=100, description="trees"),
             "classifier": widgets.Dropdown(options=list(CLASSIFIERS)),
-            "features": widgets.Dropdown(options=list(FEATURE_MENU.items())),
+            "features": widgets.Dropdown(options=[*FEATURES, WHOLE_MODEL]),
             "kind": widgets.Dropdown(
                 options=["magnitude", "real", "bands"], description="coefficients"
             ),
@@ -101,27 +94,17 @@ class Explorer(View):
         ]
 
     def _render(self, protocol: str, shuffle: bool, **choices: Any) -> tuple[bytes, str]:
-        calls, features = _calls(**choices), choices["features"]
-        applies = {"alpha": features == "dost", "kind": features == "dost"}
-        applies["classifier"] = features != "lesion_model"
-        applies["n_trees"] = "n_trees" in calls[-1][1]
-        for name, shown in applies.items():
+        model, steps, applied = _model(**choices)
+        for name in ("alpha", "kind", "classifier", "n_trees"):
             # The space is kept, so that no control moves from under the pointer.
-            self.controls[name].layout.visibility = "visible" if shown else "hidden"
-        model = make_pipeline(*(getattr(ml, name)(**given) for name, given in calls))
+            self.controls[name].layout.visibility = "visible" if name in applied else "hidden"
         self.result = evaluate(
             model, self.samples.shuffled() if shuffle else self.samples, protocol
         )
-        self.code = _code(calls, protocol, shuffle)
+        self.code = _code(steps, protocol, shuffle)
         self.listing.value = f'<pre style="line-height: 1.4">{escape(self.code)}</pre>'
-        values = [
-            f"{k} {v}" if k in ("alpha", "n_trees") else v
-            for _, given in calls
-            for k, v in given.items()
-        ]
-        self.setting = ", ".join(
-            dict.fromkeys([features, *values, protocol, *["shuffled"] * shuffle])
-        )
+        values = [f"{k} {v}" if k in ("alpha", "n_trees") else v for k, v in applied.items()]
+        self.setting = ", ".join([choices["features"], *values, protocol, *["shuffled"] * shuffle])
         curves = {"now" if self.pins else "": self.result} | {k: v[1] for k, v in self.pins.items()}
         figures = [f"{name} {self.result.metrics[name]:.3f}" for name in ("accuracy", "auc")]
         return self.dashboard.draw(self.result, curves), "; ".join([*figures, *self.result.notes])
@@ -137,7 +120,7 @@ class Explorer(View):
         """Forget the pinned runs."""
         self._show_pins({})
 
-    def _show_pins(self, pins: dict[str, tuple[str, "ml.Result"]]) -> None:
+    def _show_pins(self, pins: dict[str, tuple[str, Result]]) -> None:
         self.pins = pins
         shown = ["accuracy", "balanced_accuracy", "auc", "mcc"]
         rows = {k: {"setting": text, **result.metrics[shown]} for k, (text, result) in pins.items()}
