@@ -101,7 +101,7 @@ def _lesion_model(masses: Samples, mias: Dataset) -> Parts:
     yield f"Fitted on those, and tested on the lesions other than calcifications of {others!r}."
     yield compare(models, masses, test=others, baselines=False).summary()
     fitted = fit(lesion_model(), masses)
-    tests = {"without calcifications": others, "all lesions": mias}
+    tests: dict[str, Dataset | Samples] = {"without calcifications": others, "all lesions": mias}
     transfers = {name: _transfer(validate(fitted, test)) for name, test in tests.items()}
     yield Captioned(pd.DataFrame(transfers).T, "The same lesion_model() on mini-MIAS")
 
