@@ -7,7 +7,6 @@ from .datasets.cbis import load_cbis_ddsm as load_cbis_ddsm
 from .datasets.dataset import Dataset as Dataset
 from .datasets.default import load as load
 from .datasets.fetch import fetch_mias as fetch_mias
-from .datasets.images import read_image as read_image
 from .datasets.mias import load_mias as load_mias
 from .datasets.own import load_images as load_images
 from .datasets.phantoms import make_phantoms as make_phantoms
@@ -27,6 +26,7 @@ from .features import DOSTFeatures as DOSTFeatures
 from .features import DWTFeatures as DWTFeatures
 from .features import LesionFeatures as LesionFeatures
 from .features import SphericalFeatures as SphericalFeatures
+from .io.images import read_image as read_image
 from .models import dost_model as dost_model
 from .models import lesion_model as lesion_model
 from .saving import load_model as load_model

@@ -61,7 +61,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         if known.command == "fetch":
             print(f"mini-MIAS is at {ml.fetch_mias(**options)}")
         elif known.command == "reproduce":
-            from .reproduce import reproduce
+            from .papers.reproduce import reproduce
 
             reproduce(**options)
         else:

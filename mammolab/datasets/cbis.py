@@ -8,10 +8,11 @@ import numpy as np
 import pandas as pd
 
 from ..files import PathLike
-from .dataset import Dataset, each_file
-from .images import SUFFIXES, read_image
+from ..io.images import SUFFIXES, read_image
+from ..io.problems import each_file
+from ..io.tables import read_table, refuse_rows
+from .dataset import Dataset
 from .own import standard_labels
-from .tables import read_table, refuse_rows
 
 PREFIXES = {"mass": ["mass"], "calcification": ["calc"], "both": ["mass", "calc"]}
 SERIES_COLUMNS = ["image file path", "cropped image file path", "roi mask file path"]

@@ -1,41 +1,21 @@
 """A table of films and lesions, whose images are read on demand. Taught in notebooks 01 and 07."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from numbers import Integral
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from ..parallel import parallel_map
+from ..io.problems import each_file
 from ..preprocessing.breast import isolate_breast
-from ..preprocessing.positions import place_in_breast, point_at_place
 from ..preprocessing.windows import as_window, cut_window
+from .normals import normal_rows
 from .samples import LABELS, Samples, image_digest, link_patients
 
-Output = TypeVar("Output")
 MAX_WINDOW = 4096
-
-
-def each_file(
-    work: Callable[[str], Output], paths: Sequence[str], n_jobs: int = -1
-) -> list[Output]:
-    """Do ``work`` on each file, in threads, and name all that fail in one error."""
-    problems = []
-
-    def attempt(path: str) -> Any:
-        try:
-            return work(path)
-        except (OSError, ValueError) as error:
-            problems.append(f"{path}: {error.__cause__ or error}")
-
-    results = parallel_map(attempt, paths, "Reading images", n_jobs)
-    if problems:
-        listed = "\n  ".join(sorted(problems))
-        raise ValueError(f"{len(problems)} of {len(paths)} files cannot be used:\n  {listed}")
-    return results
 
 
 @dataclass(eq=False, repr=False)
@@ -119,7 +99,16 @@ class Dataset:
             raise ValueError(f"window='lesion' needs a radius, which is missing for {paths}.")
         if normals and located.any() and "normal" not in rows["label"].array:
             films = table[is_film & ~table["path"].isin(rows["path"])]
-            rows = pd.concat([rows, self._normal_rows(table[located], films, random_state, n_jobs)])
+            if films.empty:
+                raise ValueError(f"normals=True needs normal films, and {self.name} has none.")
+            lesions = table[located]
+            sides = (
+                4 * lesions["radius"].to_numpy()
+                if window == "lesion"
+                else np.full(len(lesions), size)
+            )
+            added = normal_rows(self.read, lesions, sides, films, random_state, n_jobs)
+            rows = pd.concat([rows, added])
         places = rows[["x", "y", "radius"]].to_numpy(float)
 
         def cut(film: np.ndarray, row: int) -> np.ndarray:
@@ -150,27 +139,6 @@ class Dataset:
             )
         window = "fixed" if cut["window"] == "ready-cut" else cut["window"]
         return self.rois(cut["size"], window, normals, n_jobs=n_jobs)
-
-    def _normal_rows(
-        self, lesions: pd.DataFrame, films: pd.DataFrame, random_state: int, n_jobs: int
-    ) -> pd.DataFrame:
-        if films.empty:
-            raise ValueError(f"normals=True needs normal films, and {self.name} has none.")
-        order = np.random.default_rng(random_state).permutation(len(films))
-        hosts = films.iloc[np.resize(order, len(lesions))]
-
-        def carry(rows: pd.DataFrame, points: np.ndarray, move: Callable[..., Any]) -> np.ndarray:
-            moved, of_film = np.empty_like(points), rows.groupby("path").indices
-
-            def work(path: str) -> None:
-                moved[of_film[path]] = move(self.read(path), points[of_film[path]])
-
-            each_file(work, list(of_film), n_jobs)
-            return moved
-
-        places = carry(lesions, lesions[["x", "y"]].to_numpy(float), place_in_breast)
-        x, y = carry(hosts, places, point_at_place).T
-        return hosts.assign(x=x, y=y, radius=lesions["radius"].to_numpy())
 
     def breasts(
         self, size: int | tuple[int, int] = 256, remove_pectoral: bool = True, n_jobs: int = -1

@@ -10,9 +10,10 @@ import pandas as pd
 import xxhash
 
 from ..files import PathLike, cache_folder, data_folder, staged
-from .dataset import Dataset, each_file
-from .images import SUFFIXES, read_image
-from .tables import read_text
+from ..io.images import SUFFIXES, read_image
+from ..io.problems import each_file
+from ..io.tables import read_text
+from .dataset import Dataset
 
 ARCHIVE = "all-mias.tar.gz"
 SIDE = 1024

@@ -11,10 +11,11 @@ import numpy as np
 import pandas as pd
 
 from ..files import PathLike
-from .dataset import Dataset, each_file
-from .images import SUFFIXES, read_image
+from ..io.images import SUFFIXES, read_image
+from ..io.problems import each_file
+from ..io.tables import read_numbers, read_table, refuse_rows, tidy
+from .dataset import Dataset
 from .samples import LABELS
-from .tables import read_numbers, read_table, refuse_rows, tidy
 
 PLACE = ["x", "y", "radius"]
 COLUMNS = ["path", "label", "patient", *PLACE, "split", "side", "view"]

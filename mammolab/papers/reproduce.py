@@ -10,23 +10,23 @@ import numpy as np
 import pandas as pd
 from sklearn.pipeline import make_pipeline
 
-from . import plots
-from .classifiers.named import make_classifier
-from .datasets.dataset import Dataset
-from .datasets.mias import load_mias
-from .datasets.own import load_images
-from .datasets.samples import Samples
-from .evaluation.comparison import compare
-from .evaluation.display import Captioned
-from .evaluation.fitted import fit, validate
-from .evaluation.permutation import permutation_test
-from .evaluation.protocols import PROTOCOLS, evaluate
-from .evaluation.result import Result
-from .evaluation.sweeps import sweep
-from .features import DOSTFeatures
-from .files import data_folder, staged
-from .models import dost_model, lesion_model
-from .papers import beura, ganesan
+from .. import plots
+from ..classifiers.named import make_classifier
+from ..datasets.dataset import Dataset
+from ..datasets.mias import load_mias
+from ..datasets.own import load_images
+from ..datasets.samples import Samples
+from ..evaluation.comparison import compare
+from ..evaluation.display import Captioned
+from ..evaluation.fitted import fit, validate
+from ..evaluation.permutation import permutation_test
+from ..evaluation.protocols import PROTOCOLS, evaluate
+from ..evaluation.result import Result
+from ..evaluation.sweeps import sweep
+from ..features import DOSTFeatures
+from ..files import data_folder, staged
+from ..models import dost_model, lesion_model
+from . import beura, ganesan
 
 Parts = Iterator[str | Captioned]
 PAPER_SUBSET = {"benign": 121, "malignant": 129}

@@ -1,0 +1,1 @@
+"""Image, DICOM and table files, as arrays and frames."""
