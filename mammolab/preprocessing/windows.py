@@ -47,3 +47,15 @@ def cut_window(
     rows = _mirrored(y, side, film[:, :: 1 + width // 256])
     window = film[np.ix_(rows, _mirrored(x, side, film[:: 1 + height // 256].T))]
     return window if size is None else as_window(window, size)
+
+
+def mask_circle(mask: np.ndarray, film_shape: tuple[int, ...]) -> tuple[float, float, float]:
+    """The centre (x, y) of a mask's box and half its longer side, in the pixels of its film."""
+    if not mask.any():
+        raise ValueError("the mask is empty")
+    rows, columns = (np.flatnonzero(mask.any(axis=axis)) for axis in (1, 0))
+    down, across = np.divide(film_shape, mask.shape)
+    # Rescaling stretches pixel edges, which lie half a pixel from the centres that x, y name.
+    left, right = across * columns[0], across * (columns[-1] + 1)
+    top, bottom = down * rows[0], down * (rows[-1] + 1)
+    return (left + right - 1) / 2, (top + bottom - 1) / 2, max(right - left, bottom - top) / 2
