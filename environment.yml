@@ -28,11 +28,12 @@ dependencies:
   - numba>=0.62
   - openpyxl
   - pooch
-  - pydicom>=3
+  - pydicom>=3.0.1
   - python-xxhash
   - seaborn-base>=0.13
   - skops>=0.13
   - threadpoolctl
+  - tifffile>=2025.1.10
   - tqdm
   # For installing and testing.
   - editables
@@ -42,4 +43,3 @@ dependencies:
   - pip
   - pytest
   - pytest-xdist
-  - tifffile

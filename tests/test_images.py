@@ -7,10 +7,11 @@ import pydicom
 import pytest
 import tifffile
 from numpy.testing import assert_allclose, assert_array_equal
-from PIL import Image
+from PIL import Image, ImageDraw, ImageOps
 from pydicom import uid
 
 import mammolab as ml
+from mammolab.io.images import SUFFIXES, read_mask
 
 PIXELS = np.random.default_rng(0).integers(256, size=(40, 48), dtype=np.uint8)
 DEEP = PIXELS.astype(np.uint16) * 257
@@ -27,19 +28,24 @@ def write_dicom(path, pixels, bits, photometric="MONOCHROME2", syntax=None, **ta
     header.save_as(path, enforce_file_format=True)
 
 
-def lookup(first, values, bits):
-    table = pydicom.Dataset()
-    table.add_new("LUTDescriptor", "US", [len(values), first, bits])
-    table.add_new("LUTData", "US", values)
-    return [table]
-
-
 def colour(pixels, alpha=()):
     return np.dstack([pixels] * 3 + [np.full_like(pixels, value) for value in alpha])
 
 
 def pillow(pixels, mode=None, **options):
     return lambda path: Image.fromarray(pixels).convert(mode).save(path, **options)
+
+
+def tiff(pixels, **options):
+    return lambda path: tifffile.imwrite(path, pixels, **options)
+
+
+def pages(*images):
+    def write(path):
+        for pixels in images:
+            tifffile.imwrite(path, pixels, append=True, metadata=None)
+
+    return write
 
 
 FORMS = {
@@ -58,6 +64,17 @@ FORMS = {
     "float.tif": pillow(PIXELS / np.float32(255)),
     "inverted8.tif": lambda path: tifffile.imwrite(path, ~PIXELS, photometric="miniswhite"),
     "inverted16.tif": lambda path: tifffile.imwrite(path, ~DEEP, photometric="miniswhite"),
+    "big_endian.tif": tiff(~DEEP, byteorder=">", photometric="miniswhite"),
+    "big_endian_float.tif": tiff(PIXELS / np.float32(255), byteorder=">", compression="zlib"),
+    "float64.tif": tiff(PIXELS / 255, bigtiff=True, tile=(16, 16)),
+    "planes.tif": tiff(np.stack([DEEP] * 3), photometric="rgb", planarconfig="separate"),
+    "palette.tif": tiff(~PIXELS, colormap=np.tile(np.arange(65535, -1, -257, "u2"), (3, 1))),
+    "cmyk.tif": pillow(PIXELS, "CMYK"),
+    "thumbnail_last.tif": pages(PIXELS, PIXELS[::4, ::4]),
+    "thumbnail_first.tif": pages(colour(PIXELS[::4, ::4]), DEEP),
+    "8.bmp": pillow(PIXELS),
+    "rgb.bmp": pillow(PIXELS, "RGB"),
+    "misnamed.dcm": pillow(PIXELS, format="PNG"),
     "8.dcm": lambda path: write_dicom(path, PIXELS, 8),
     "no_suffix": lambda path: write_dicom(path, DEEP, 16),
     "rgb.dcm": lambda path: write_dicom(path, colour(PIXELS), 8, "RGB"),
@@ -75,6 +92,7 @@ def test_every_lossless_form_gives_the_same_pixels(name, tmp_path):
     FORMS[name](tmp_path / name)
     image = ml.read_image(tmp_path / name)
     assert image.dtype == np.float32
+    assert (tmp_path / name).suffix.lower() in {*SUFFIXES, ""}
     assert_array_equal(image, PIXELS / np.float32(255))
 
 
@@ -94,54 +112,6 @@ def test_jpeg_and_its_rotation_tag(tmp_path):
     exif[0x0112] = 6
     pillow(np.rot90(ramp), "RGB", quality=95, exif=exif)(tmp_path / "a.jpg")
     assert_allclose(ml.read_image(tmp_path / "a.jpg"), ramp / 255, atol=0.01)
-
-
-def test_dicom_steps_come_in_the_standards_order(tmp_path):
-    path, stored = tmp_path / "a.dcm", np.array([[0, 500, 550, 600, 4095]], np.uint16)
-    tags = {
-        "RescaleSlope": 2,
-        "RescaleIntercept": -100,
-        "WindowCenter": [1000.5, 7],
-        "WindowWidth": [401, 9],
-    }
-    write_dicom(path, stored, 12, "MONOCHROME1", **tags)
-    assert_allclose(ml.read_image(path), [[1, 0.75, 0.5, 0.25, 0]], atol=1e-6)
-    write_dicom(path, stored, 12, WindowCenter=550, WindowWidth=200, VOILUTFunction="SIGMOID")
-    assert_allclose(ml.read_image(path), 1 / (1 + np.exp(-4 * (stored - 550.0) / 200)), atol=1e-6)
-    write_dicom(path, stored, 12, VOILUTSequence=lookup(500, [10 * n for n in range(101)], 10))
-    assert_allclose(ml.read_image(path), np.array([[0, 0, 500, 1000, 1000]]) / 1023, atol=1e-6)
-    write_dicom(
-        path, stored, 12, ModalityLUTSequence=lookup(500, [600 * n for n in range(101)], 16)
-    )
-    assert_allclose(ml.read_image(path), np.array([[0, 0, 30000, 60000, 60000]]) / 65535, atol=1e-6)
-
-
-def write_compressed(path, syntax):
-    write_dicom(path, TWELVE, 12)
-    header = pydicom.dcmread(path)
-    if syntax == uid.JPEG2000Lossless:
-        frame = imagecodecs.jpeg2k_encode(
-            TWELVE, codecformat="j2k", bitspersample=12, reversible=True
-        )
-    else:
-        frame = imagecodecs.jpeg8_encode(TWELVE, lossless=True, bitspersample=12)
-    header.PixelData, header.file_meta.TransferSyntaxUID = (
-        pydicom.encaps.encapsulate([frame]),
-        syntax,
-    )
-    header["PixelData"].is_undefined_length = True
-    header.save_as(path)
-
-
-@pytest.mark.parametrize("syntax", [uid.JPEG2000Lossless, uid.JPEGLosslessSV1])
-def test_compressed_dicom_and_the_extra_that_it_needs(syntax, tmp_path, monkeypatch):
-    write_compressed(tmp_path / "a.dcm", syntax)
-    with monkeypatch.context() as patch:
-        patch.setattr(pydicom.pixels.get_decoder(syntax), "_available", {})
-        with pytest.raises(ValueError, match=r"mammolab\[dicom\]"):
-            ml.read_image(tmp_path / "a.dcm")
-    pytest.importorskip("libjpeg")
-    assert_array_equal(ml.read_image(tmp_path / "a.dcm"), TWELVE / np.float32(4095))
 
 
 @pytest.mark.parametrize("name", ["8.pgm", "16.png", "16.tiff", "8.dcm"])
@@ -181,3 +151,109 @@ def test_no_patient_name_reaches_a_table(tmp_path):
     write_dicom(tmp_path / "benign" / "a.dcm", PIXELS, 8, PatientID="SECRET")
     text = ml.load_images(tmp_path).rois(16).table.to_csv()
     assert "a.dcm" in text and "Doe" not in text and "SECRET" not in text
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+@pytest.mark.parametrize("name", ["grey.tif", "planes.tif", "cmyk.tif", "grey.png"])
+def test_the_orientation_tag_turns_the_picture(orientation, name, tmp_path):
+    path, picture = tmp_path / name, Image.fromarray(PIXELS)
+    picture.getexif()[274] = orientation
+    tag = {"extratags": [(274, "H", 1, orientation, True)]}
+    {
+        "grey.tif": tiff(DEEP, **tag),
+        "planes.tif": tiff(np.stack([DEEP] * 3), photometric="rgb", planarconfig="separate", **tag),
+        "cmyk.tif": pillow(PIXELS, "CMYK", exif=picture.getexif()),
+        "grey.png": pillow(PIXELS, exif=picture.getexif()),
+    }[name](path)
+    upright = np.asarray(ImageOps.exif_transpose(picture))
+    assert_array_equal(ml.read_image(path), upright / np.float32(255))
+    assert_array_equal(read_mask(path), upright > 0)
+
+
+@pytest.mark.parametrize(
+    ("write", "message"),
+    [
+        (pages(PIXELS, PIXELS), "2 frames"),
+        (pages(PIXELS, PIXELS[:-3, :-5]), "2 frames"),
+        (tiff(PIXELS.astype(float)), "range is unknown"),
+        (tiff(PIXELS.astype(np.int32)), "range is unknown"),
+        (tiff(np.where(PIXELS > 9, 0.5, np.nan)), "range is unknown"),
+        (pillow(PIXELS, format="GIF"), "Export it again"),
+    ],
+)
+def test_a_file_with_no_one_reading_is_refused(write, message, tmp_path):
+    write(tmp_path / "a.tif")
+    with pytest.raises(ValueError, match=message):
+        ml.read_image(tmp_path / "a.tif")
+
+
+COLOUR_FORMS = {
+    "rgb.png": lambda path, pixels: pillow(pixels)(path),
+    "palette.png": lambda path, pixels: Image.fromarray(pixels).quantize().save(path),
+    "rgb.jpg": lambda path, pixels: pillow(pixels, quality=75)(path),
+    "jpeg.tif": lambda path, pixels: tiff(pixels, compression="jpeg")(path),
+    "deep.tif": lambda path, pixels: tiff(pixels.astype(np.uint16) * 257)(path),
+    "rgb.dcm": lambda path, pixels: write_dicom(path, pixels, 8, "RGB"),
+}
+
+
+@pytest.mark.parametrize("name", COLOUR_FORMS)
+@pytest.mark.parametrize("ink", ["red", "blue", "yellow", "pink"])
+def test_a_thin_coloured_mark_is_refused(name, ink, tmp_path):
+    film = Image.fromarray(np.tile(np.arange(800) // 4, (900, 1)).astype(np.uint8)).convert("RGB")
+    ImageDraw.Draw(film).ellipse((501, 301, 531, 331), outline=ink)
+    COLOUR_FORMS[name](tmp_path / name, np.asarray(film))
+    with pytest.raises(ValueError, match=r"coloured mark at x=5[0-3]\d, y=3[0-3]\d"):
+        ml.read_image(tmp_path / name)
+
+
+@pytest.mark.parametrize(
+    ("name", "brightest"), [*((name, 240) for name in COLOUR_FORMS), ("rgb.png", 40)]
+)
+def test_a_trace_of_colour_is_still_grey(name, brightest, tmp_path):
+    ramp = np.tile(np.linspace(5, brightest, 48).round(), (40, 1))
+    trace = np.random.default_rng(0).integers(-3, 4, (40, 48, 3))
+    COLOUR_FORMS[name](tmp_path / name, (colour(ramp) + trace).astype(np.uint8))
+    assert_allclose(ml.read_image(tmp_path / name), ramp / 255, atol=0.05)
+
+
+MASK = np.hypot(*np.ogrid[-17:23, -29:19]) < 11
+ONES = MASK.astype(np.uint8)
+
+
+def palette_mask(path):
+    image = Image.fromarray(ONES)
+    image.putpalette([255, 255, 255, 0, 0, 0])
+    image.save(path)
+
+
+MASKS = {
+    "1.png": pillow(MASK),
+    "1.bmp": pillow(MASK),
+    "1.tif": tiff(MASK),
+    "8.pgm": lambda path: path.write_bytes(b"P5 48 40 1\n" + ONES.tobytes()),
+    "8.png": pillow(ONES),
+    "16.png": pillow(ONES.astype(np.uint16)),
+    "labels.tif": tiff(MASK * (PIXELS.astype(np.int32) + 1) * 2**16),
+    "float.tif": tiff(np.where(MASK, -0.01, np.where(PIXELS > 99, np.nan, 0))),
+    "palette.png": palette_mask,
+    "palette.tif": palette_mask,
+    "blue.png": pillow(np.dstack([0 * ONES, 0 * ONES, ONES, 0 * ONES + 255])),
+    "white_layer.png": pillow(np.dstack([0 * ONES + 255, 255 * ONES])),
+    "black_layer.png": pillow(np.dstack([0 * ONES, 255 * ONES])),
+    "ringing.jpg": pillow(255 * ONES, quality=60),
+    "dim.jpg": pillow(100 * ONES, "RGB", quality=90),
+    "ringing.tif": tiff(255 * ONES, compression="jpeg"),
+    "window.dcm": lambda path: write_dicom(
+        path, ONES, 8, "MONOCHROME1", WindowCenter=128, WindowWidth=9
+    ),
+    "1.dcm": lambda path: write_dicom(
+        path, ONES, 1, BitsAllocated=1, PixelData=pydicom.pixels.pack_bits(ONES)
+    ),
+}
+
+
+@pytest.mark.parametrize("name", MASKS)
+def test_a_mask_is_true_where_a_value_is_stored(name, tmp_path):
+    MASKS[name](tmp_path / name)
+    assert_array_equal(read_mask(tmp_path / name), MASK, strict=True)

@@ -1,81 +1,207 @@
 """Image files as 2-D arrays."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
+import imagecodecs
 import numpy as np
-from PIL import Image, ImageFile, ImageOps, TiffImagePlugin
+import tifffile
+from PIL import ExifTags, Image, UnidentifiedImageError
+from scipy import ndimage
+from tifffile import COMPRESSION, PHOTOMETRIC
 
 from ..files import PathLike
+from . import dicom
+from .pixels import check_size, to_grey
 
-MAX_PIXELS = 80_000_000
-SUFFIXES = {".pgm", ".png", ".tif", ".tiff", ".jpg", ".jpeg", ".dcm", ".dicom"}
+SUFFIXES = {".pgm", ".png", ".tif", ".tiff", ".jpg", ".jpeg", ".bmp", ".dcm", ".dicom"}
 
 
-def check_size(width: int, height: int, frames: int) -> None:
-    """Refuse, from its header alone, a file that is too large or holds several images."""
-    if width * height > MAX_PIXELS:
-        raise ValueError(
-            f"{width} x {height} pixels is over the limit of {MAX_PIXELS:,}. Reduce the image."
+class _Stored(NamedTuple):
+    """A file's values, upright and with channels last, and how it says to show them."""
+
+    pixels: np.ndarray
+    white: int
+    palette: np.ndarray | None = None
+    inverted: bool = False
+    lossy: bool = False
+
+
+def _upright(pixels: np.ndarray, orientation: int) -> np.ndarray:
+    """Apply the Orientation tag of TIFF and Exif."""
+    if orientation in (5, 6, 7, 8):
+        pixels = pixels.swapaxes(0, 1)
+    if orientation in (2, 3, 6, 7):
+        pixels = pixels[:, ::-1]
+    return pixels[::-1] if orientation in (3, 4, 7, 8) else pixels
+
+
+def _read_with_pillow(path: Path) -> _Stored:
+    with Image.open(path, formats=["PPM", "PNG", "JPEG", "BMP", "TIFF"]) as image:
+        check_size(*image.size, getattr(image, "n_frames", 1))
+        tile, palette = image.tile[0], None
+        if image.format == "PPM" and tile.codec_name == "ppm" and len(image.getbands()) == 1:
+            # Pillow would round a 10 or 12-bit PGM file to 16 bits, a pixel at a time.
+            white = int(tile.args[-1])  # type: ignore[index]
+            count, dtype = image.width * image.height, ">u2" if white > 255 else "u1"
+            pixels = np.frombuffer(path.read_bytes(), dtype, count, tile.offset)
+            return _Stored(pixels.reshape(image.height, image.width), white)
+        if image.format == "PNG" and len(image.getbands()) > 1 and ";16" in str(tile.args):
+            # Pillow would cut 16-bit colour to 8 bits.
+            pixels, white = imagecodecs.png_decode(path.read_bytes()), 65535
+        else:
+            plain = image.mode.startswith(("1", "I", "F", "P", "RGB")) or image.mode in ("L", "LA")
+            pixels = np.asarray(image if plain else image.convert("RGB"))
+            white = {"1": 1, "F": 1, "I": 65535}.get(image.mode[0], 255)
+        if image.mode == "P":
+            palette = np.array(image.getpalette(), np.uint8).reshape(-1, 3)
+        pixels = _upright(pixels, image.getexif().get(ExifTags.Base.Orientation, 1))
+        return _Stored(pixels, white, palette, lossy=image.format == "JPEG")
+
+
+def _main_page(tiff: tifffile.TiffFile) -> tifffile.TiffPage:
+    """The largest page, if the others are only its thumbnails."""
+    pages = [each.aspage() for page in tiff.pages for each in (page, *(page.pages or ()))]
+    if not pages:
+        raise ValueError("it holds no pixels, or is cut short. Export the image again.")
+    main = max(pages, key=lambda page: page.imagewidth * page.imagelength)
+    frames = sum(
+        page.imagedepth
+        for page in pages
+        if page is main
+        or not (page.is_reduced or page.is_mask or page.imagewidth <= main.imagewidth // 2)
+    )
+    if main.samplesperpixel > 4:
+        frames *= main.samplesperpixel
+    check_size(main.imagewidth, main.imagelength, frames)
+    return main
+
+
+def _read_tiff(path: Path) -> _Stored:
+    with tifffile.TiffFile(path) as tiff:
+        page = _main_page(tiff)
+        lossy = page.compression in (COMPRESSION.JPEG, COMPRESSION.OJPEG)
+        if page.photometric > PHOTOMETRIC.PALETTE and not (
+            page.photometric == PHOTOMETRIC.YCBCR and lossy
+        ):
+            return _read_with_pillow(path)  # tifffile does not convert CMYK or Lab.
+        pixels, palette = page.asarray(maxworkers=1), None
+        if "S" in page.axes:
+            pixels = np.moveaxis(pixels, page.axes.index("S"), -1)
+        if page.photometric == PHOTOMETRIC.PALETTE:
+            palette = np.asarray(page.colormap).T
+            palette = palette >> 8 if palette.max() > 255 else palette
+        return _Stored(
+            _upright(pixels, page.tags.valueof("Orientation", 1)),
+            1 if pixels.dtype.kind == "f" else 2**page.bitspersample - 1,
+            palette,
+            page.photometric == PHOTOMETRIC.MINISWHITE,
+            lossy,
         )
-    if frames > 1:
-        raise ValueError(f"it holds {frames} frames. Save each one as its own file.")
 
 
-def to_grey(pixels: np.ndarray) -> np.ndarray:
-    """One channel of a grey picture that was saved in colour, with or without transparency."""
-    if pixels.ndim == 2:
-        return pixels
-    if pixels.shape[2] > 2:
-        colour = np.ptp(pixels[::4, ::4, :3], axis=2)
-        if colour.mean() > 0.02 * pixels.max():  # JPEG leaves a trace of colour in grey.
-            raise ValueError("it is a colour picture. Save the mammogram in grey.")
-    return pixels[..., 1 if pixels.shape[2] > 2 else 0]
+def _read_stored(path: Path) -> _Stored:
+    with path.open("rb") as file:
+        is_tiff = file.read(2) in (b"II", b"MM")
+    return _read_tiff(path) if is_tiff else _read_with_pillow(path)
 
 
-def _stored_values(image: ImageFile.ImageFile, path: Path) -> tuple[np.ndarray, float]:
-    """The pixels, and the value that stands for white."""
-    tile = image.tile[0]
-    tags = getattr(image, "tag_v2", {})
-    if image.format == "PPM" and tile.codec_name == "ppm" and len(image.getbands()) == 1:
-        # Pillow would round a 10 or 12-bit PGM file to 16 bits, a pixel at a time.
-        white = tile.args[-1]  # type: ignore[index]
-        count, dtype = image.width * image.height, ">u2" if int(white) > 255 else "u1"
-        pixels = np.frombuffer(path.read_bytes(), dtype, count, tile.offset)
-        return pixels.reshape(image.height, image.width), int(white)
-    if len(image.getbands()) > 1 and ";16" in str(tile.args):
-        import imagecodecs  # Pillow would cut 16-bit colour to 8 bits.
-
-        decode = imagecodecs.png_decode if image.format == "PNG" else imagecodecs.tiff_decode
-        return decode(path.read_bytes()), 65535
-    ImageOps.exif_transpose(image, in_place=True)
-    if image.mode not in ("I", "F") and not image.mode.startswith("I;16"):
-        return np.asarray(image if image.mode == "L" else image.convert("RGB")), 255
-    white = 1 if image.mode == "F" else 2 ** tags.get(TiffImagePlugin.BITSPERSAMPLE, (16,))[0] - 1
-    pixels = np.asarray(image)
-    if white > 65535 or not 0 <= pixels.min() <= pixels.max() <= white:
-        raise ValueError("its range is unknown. Save it with 8 to 16 bits, or as floats in 0 to 1.")
-    inverted = tags.get(TiffImagePlugin.PHOTOMETRIC_INTERPRETATION) == 0
-    return (white - pixels if inverted else pixels), white
+@contextmanager
+def _naming(path: Path) -> Iterator[None]:
+    """Put the file's name in any error."""
+    try:
+        yield
+    except UnidentifiedImageError as error:
+        raise ValueError(
+            f"Cannot read {path}: it is damaged, or is not PGM, PNG, TIFF, JPEG, BMP or DICOM. "
+            "Export it again as one of those."
+        ) from error
+    except Exception as error:  # Each decoder has its own errors for a damaged file.
+        raise ValueError(f"Cannot read {path}: {error}") from error
 
 
 def read_image(path: PathLike) -> np.ndarray:
-    """Read a PGM, PNG, TIFF, JPEG or DICOM file of up to 80 million pixels.
+    """The grey picture that a viewer shows for an image file, from 0 to 1.
+
+    Parameters
+    ----------
+    path : str or Path
+        A PGM, PNG, TIFF, JPEG, BMP or DICOM file of one image, of up to 80 million pixels.
+        The format is told from its contents.
 
     Returns
     -------
-    2-D float32 array, from 0 to 1 by the file's bit depth, with dense tissue bright.
+    ndarray of float32, shape (rows, columns)
+        Upright, with dense tissue bright. It is scaled by the file's bit depth, or for DICOM
+        by its VOI LUT or window.
+
+    Raises
+    ------
+    ValueError
+        If the file is damaged or too large, or holds colour, a coloured mark or several frames.
+
+    Warns
+    -----
+    UserWarning
+        If the file is raw FOR PROCESSING DICOM.
     """
     path = Path(path).expanduser()
-    with path.open("rb") as file:
-        is_dicom = file.read(132)[128:] == b"DICM" or path.suffix.lower() in (".dcm", ".dicom")
-    try:
+    is_dicom = dicom.is_dicom(path)
+    with _naming(path):
         if is_dicom:
-            from .dicom import read_dicom
+            return dicom.read_dicom(path)
+        pixels, white, palette, inverted, _ = _read_stored(path)
+        if palette is not None:
+            pixels, white = palette.take(to_grey(pixels), axis=0, mode="clip"), 255
+        if white > 65535 or not 0 <= pixels.min() <= pixels.max() <= white:
+            raise ValueError(
+                "its range is unknown. Save it with 8 to 16 bits, or as floats in 0 to 1."
+            )
+        grey = to_grey(pixels).astype(np.float32, order="C")
+        return (white - grey if inverted else grey) / np.float32(white)
 
-            return read_dicom(path)
-        with Image.open(path, formats=["PPM", "PNG", "TIFF", "JPEG"]) as image:
-            check_size(*image.size, getattr(image, "n_frames", 1))
-            pixels, white = _stored_values(image, path)
-        return np.divide(to_grey(pixels), white, dtype=np.float32)
-    except Exception as error:  # Each decoder has its own errors for a damaged file.
-        raise ValueError(f"Cannot read {path}: {error}") from error
+
+def read_mask(path: PathLike) -> np.ndarray:
+    """Where a mask file holds a value other than zero.
+
+    Parameters
+    ----------
+    path : str or Path
+        A file in any format that `read_image` takes, of any depth, in grey or colour.
+
+    Returns
+    -------
+    ndarray of bool, shape (rows, columns)
+        By the stored values: no palette, window or inversion is applied. Transparent pixels
+        and the ringing of lossy JPEG are false.
+    """
+    path = Path(path).expanduser()
+    is_dicom = dicom.is_dicom(path)
+    with _naming(path):
+        if is_dicom:
+            header = dicom.read_header(path)
+            pixels = dicom.stored_values(header)
+            lossy = header.file_meta.TransferSyntaxUID in dicom.LOSSY
+        else:
+            pixels, *_, lossy = _read_stored(path)
+    channels = list(np.moveaxis(np.atleast_3d(np.nan_to_num(pixels)), 2, 0))
+    opaque = channels.pop() != 0 if len(channels) in (2, 4) else np.True_
+    if lossy:
+        # Ringing stays within 16 pixels of an edge, and under half of its height.
+        level = np.max(channels, axis=0)
+        mask = level > np.maximum(ndimage.maximum_filter(level, 33) // 2, level.max() // 8)
+    else:
+        mask = np.any(channels, axis=0)
+    mask &= opaque
+    # A mask may be drawn in black on a transparent layer.
+    return mask if mask.any() or opaque.all() else np.asarray(opaque)
+
+
+def is_for_processing(path: Path) -> bool:
+    """Whether a file's header marks it as raw FOR PROCESSING DICOM. False if it cannot be read."""
+    try:
+        return dicom.is_dicom(path) and dicom.is_raw(dicom.read_header(path))
+    except Exception:  # read_image says what is wrong with the file.
+        return False
