@@ -39,7 +39,9 @@ def _upright(pixels: np.ndarray, orientation: int) -> np.ndarray:
 
 
 def _read_with_pillow(path: Path) -> _Stored:
-    with Image.open(path, formats=["PPM", "PNG", "JPEG", "BMP", "TIFF"]) as image:
+    formats = ["PPM", "PNG", "JPEG", "BMP", "TIFF"]
+    # Given a path, Pillow maps the file, which scrambles a turned TIFF in some versions.
+    with path.open("rb") as file, Image.open(file, formats=formats) as image:
         check_size(*image.size, getattr(image, "n_frames", 1))
         tile, palette = image.tile[0], None
         if image.format == "PPM" and tile.codec_name == "ppm" and len(image.getbands()) == 1:
