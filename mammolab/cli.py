@@ -8,9 +8,23 @@ from pathlib import Path
 
 import mammolab as ml
 
+from .files import PathLike, full_path
 
-def copy_course(folder: Path) -> list[Path]:
-    """Copy the notebooks that the folder lacks, and never touch one that it has."""
+
+def copy_course(folder: PathLike) -> list[Path]:
+    """Copy the notebooks that the folder lacks, and never touch one that it has.
+
+    Parameters
+    ----------
+    folder : str or Path
+        It is made if need be.
+
+    Returns
+    -------
+    list of Path
+        The course's notebooks there, in order.
+    """
+    folder = full_path(folder)
     package = Path(__file__).parent
     source = (
         package / "notebooks" if (package / "notebooks").is_dir() else package.parent / "notebooks"
@@ -46,12 +60,24 @@ def _parser() -> argparse.ArgumentParser:
     reproduce = commands.add_parser("reproduce", help="measure the papers' tables on real data")
     reproduce.add_argument("--mias", help="the archive or folder (default: the data folder)")
     reproduce.add_argument("--ddsm", help="a table of DDSM mass windows, as load_images reads it")
+    reproduce.add_argument("--films", help="a table of whole DDSM films, with their density")
     reproduce.add_argument("--output", type=Path, default=Path("docs/results.md"))
     return parser
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    """Run a command, and give its exit status."""
+    """Run a command.
+
+    Parameters
+    ----------
+    arguments : list of str, optional
+        By default those of the command line.
+
+    Returns
+    -------
+    int
+        The exit status.
+    """
     parser = _parser()
     known, others = parser.parse_known_args(arguments)
     if others and known.command != "lab":
@@ -65,7 +91,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
             reproduce(**options)
         else:
-            first = copy_course(known.folder)[0].absolute()
+            first = copy_course(known.folder)[0]
             print(f"The course is in {first.parent}")
             if not known.copy_only:
                 from jupyterlab.labapp import main as start_lab

@@ -3,8 +3,9 @@
 import os
 import shutil
 import tempfile
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import pooch
@@ -12,27 +13,73 @@ import pooch
 PathLike = str | os.PathLike[str]
 
 
+def full_path(path: PathLike) -> Path:
+    """The place that a path names, so that what is checked is what is later written.
+
+    Parameters
+    ----------
+    path : str or Path
+        It need not exist.
+
+    Returns
+    -------
+    Path
+        Absolute, with ``~``, ``..`` and links resolved.
+    """
+    return Path(os.path.realpath(os.path.expanduser(path)))
+
+
 def cache_folder() -> Path:
     """``MAMMOLAB_CACHE``, else mammolab's folder in the user's cache."""
-    return Path(os.environ.get("MAMMOLAB_CACHE") or pooch.os_cache("mammolab")).expanduser()
+    return full_path(os.environ.get("MAMMOLAB_CACHE") or pooch.os_cache("mammolab"))
 
 
 def data_folder() -> Path:
     """Where downloads go: ``MAMMOLAB_DATA``, else the cache folder."""
-    return Path(os.environ.get("MAMMOLAB_DATA") or cache_folder()).expanduser()
+    return full_path(os.environ.get("MAMMOLAB_DATA") or cache_folder())
+
+
+def check_writable(target: Path) -> Path:
+    """Raise now if a file could not be written later, and make nothing.
+
+    Parameters
+    ----------
+    target : Path
+        From :func:`full_path`.
+
+    Returns
+    -------
+    Path
+        The nearest folder above it that exists.
+    """
+    folder = next(folder for folder in target.parents if folder.exists())
+    if target.is_dir() or not folder.is_dir():
+        raise ValueError(f"{target} is a folder, or lies below a file. Choose another path.")
+    for place in (target, folder):
+        if place.exists() and not os.access(place, os.W_OK):
+            raise PermissionError(f"{place} is read-only. Choose another path.")
+    return folder
 
 
 @contextmanager
 def staged(target: PathLike) -> Iterator[Path]:
     """Give a path to write to, which becomes ``target`` only if the block succeeds.
 
-    A file that is there already keeps its permissions, its owner and its links.
+    Parameters
+    ----------
+    target : str or Path
+        A file that is there already keeps its permissions, its owner and its links.
+
+    Yields
+    ------
+    Path
+        The draft. On failure it is removed, and no folder has been made for ``target``.
     """
-    target = Path(target).expanduser().resolve()
-    target.parent.mkdir(parents=True, exist_ok=True)
+    target = full_path(target)
     if target.is_file() and not os.access(target, os.W_OK):
         raise PermissionError(f"{target} is read-only.")
-    with tempfile.TemporaryDirectory(dir=target.parent, prefix=".partial-") as folder:
+    nearest = next(folder for folder in target.parents if folder.exists())
+    with tempfile.TemporaryDirectory(dir=nearest, prefix=".partial-") as folder:
         draft = Path(folder) / target.name
         yield draft
         if target.is_file():
@@ -42,4 +89,19 @@ def staged(target: PathLike) -> Iterator[Path]:
                 return
             shutil.copystat(target, draft)
             os.utime(draft)
+        target.parent.mkdir(parents=True, exist_ok=True)
         draft.replace(target)
+
+
+def remove_abandoned(target: Path) -> None:
+    """Remove the drafts that a killed process left in :func:`staged`.
+
+    Parameters
+    ----------
+    target : Path
+        Only its drafts go, and only after an hour, as another process may be writing one.
+    """
+    for folder in target.parent.glob(".partial-*"):
+        with suppress(OSError):
+            if time.time() - (folder / target.name).stat().st_mtime > 3600:
+                shutil.rmtree(folder)

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from PIL import Image
 
-from ..files import PathLike, staged
+from ..files import PathLike, full_path, staged
 from .dataset import Dataset
 from .phantom_films import SIDES, Lesion, PhantomFilm, draw_film, place_lesion
 
@@ -33,6 +33,11 @@ def make_phantoms(
         The side of a film, in pixels.
     random_state : int
         Another seed gives other patients.
+
+    Returns
+    -------
+    Dataset
+        Its ``masks`` gives each film's true breast, muscle and lesion.
 
     Examples
     --------
@@ -76,15 +81,26 @@ def make_phantoms(
 def write_example(folder: PathLike, n_patients: int = 40, size: int = 256) -> Path:
     """Save phantoms as PNG files with a table, as an example for :func:`load_images`.
 
-    Files that are already there are left alone. Returns the path of the table.
+    Parameters
+    ----------
+    folder : str or Path
+        Files that are already there are left alone.
+    n_patients, size : int
+        As in :func:`make_phantoms`.
+
+    Returns
+    -------
+    Path
+        The table.
     """
+    folder = full_path(folder)
     data = make_phantoms(n_patients, signal=0.8, size=size, random_state=1)
     table = data.table[data.table["label"] != "normal"].convert_dtypes()
-    folder = Path(folder)
     for film in table["path"]:
         if not (target := folder / "images" / f"{film}.png").exists():
             with staged(target) as draft:
                 Image.fromarray(np.rint(255 * data.read(film)).astype(np.uint8)).save(draft)
     if not (target := folder / "phantoms.csv").exists():
-        table.assign(path="images/" + table["path"] + ".png").to_csv(target, index=False)
+        with staged(target) as draft:
+            table.assign(path="images/" + table["path"] + ".png").to_csv(draft, index=False)
     return target

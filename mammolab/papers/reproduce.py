@@ -1,7 +1,7 @@
 """The measured sections of docs/results.md. Text outside their markers is left as it is."""
 
-import re
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -24,9 +24,10 @@ from ..evaluation.protocols import PROTOCOLS, evaluate
 from ..evaluation.result import Result
 from ..evaluation.sweeps import sweep
 from ..features import DOSTFeatures
-from ..files import data_folder, staged
+from ..files import PathLike, check_writable, data_folder, full_path, staged
 from ..models import dost_model, lesion_model
 from . import beura, ganesan
+from .page import read_page, write_section
 
 Parts = Iterator[str | Captioned]
 PAPER_SUBSET = {"benign": 121, "malignant": 129}
@@ -120,23 +121,54 @@ def _paper_subset(masses: Samples) -> Samples:
     return subset
 
 
-def _write_section(page: Path, heading: str, parts: Parts) -> None:
-    print(heading, flush=True)
-    body = "\n\n".join(part if isinstance(part, str) else part.to_markdown() for part in parts)
-    start, end = f"<!-- measured: {heading} -->", "<!-- end -->"
-    text = page.read_text(encoding="utf-8") if page.exists() else "# Results\n"
-    if start not in text:
-        text += f"\n## {heading}\n\n{start}{end}\n"
-    section = re.compile(f"{re.escape(start)}.*?{end}", re.DOTALL)
-    with staged(page) as draft:
-        draft.write_text(section.sub(lambda _: f"{start}\n{body}\n{end}", text), encoding="utf-8")
+def _density(films: Dataset) -> Parts:
+    samples = films.breasts()
+    yield f"{samples!r}."
+    models = {
+        f"{transform}, {classifier}": ganesan.model(transform, classifier)
+        for transform in ganesan.TRANSFORMS
+        for classifier in ("ldc", "svm")
+    }
+    comparison = compare(models, samples, "balanced_accuracy")
+    yield from (comparison.summary(), replace(comparison, metric="auc").summary())
+
+
+def _table(given: PathLike | None, folder: str, option: str) -> Path | None:
+    """The table that was given, else the data folder's if it has one."""
+    table = full_path(given or data_folder() / folder / "lesions.csv")
+    if given or table.exists():
+        return table
+    print(f"There is no {table} and no {option}, so their sections stay as they are.")
+    return None
 
 
 def reproduce(
-    mias: str | None = None, ddsm: str | None = None, output: Path = Path("docs/results.md")
+    mias: PathLike | None = None,
+    ddsm: PathLike | None = None,
+    output: PathLike = "docs/results.md",
+    films: PathLike | None = None,
 ) -> None:
-    """Measure both papers on mini-MIAS and, if they are at hand, the DDSM masses."""
-    data, figures = load_mias(mias), output.parent / "figures"
+    """Measure both papers on mini-MIAS and, if they are at hand, the DDSM masses and films.
+
+    Parameters
+    ----------
+    mias : str or Path, optional
+        As for :func:`load_mias`.
+    ddsm : str or Path, optional
+        A table of mass windows. By default ``ddsm-masses/lesions.csv`` in the data folder.
+    output : str or Path
+        The page, whose markers are checked before anything is measured. Pictures go into
+        ``figures`` beside it.
+    films : str or Path, optional
+        A table of whole films with a ``density`` from 1 to 4. By default
+        ``ddsm-films/lesions.csv`` in the data folder.
+    """
+    output = full_path(output)
+    figures = output.parent / "figures"
+    read_page(output)
+    check_writable(figures / "roc-mias.png")
+    ddsm, films = _table(ddsm, "ddsm-masses", "--ddsm"), _table(films, "ddsm-films", "--films")
+    data = load_mias(mias)
     rois = data.rois()
     sections = {
         "The DOST paper on mini-MIAS": _dost_paper(rois, "MIAS", figures / "roc-mias.png"),
@@ -144,9 +176,8 @@ def reproduce(
         "The wavelet paper on whole films": _wavelet_paper(data.breasts),
         "The wavelet paper on windows": _wavelet_paper(partial(data.rois, normals=True)),
     }
-    table = Path(ddsm) if ddsm else data_folder() / "ddsm-masses" / "lesions.csv"
-    if ddsm or table.exists():
-        masses = load_images(table, name="DDSM masses").rois(window="lesion")
+    if ddsm:
+        masses = load_images(ddsm, name="DDSM masses").rois(window="lesion")
         sections |= {
             "The DOST paper on all DDSM masses": _dost_paper(
                 masses, "DDSM", figures / "roc-ddsm.png"
@@ -156,8 +187,14 @@ def reproduce(
             ),
             "The lesion model": _lesion_model(masses, data),
         }
-    else:
-        print("No DDSM masses were given (--ddsm), so their sections stay as they are.")
+    if films:
+        sections["Breast density"] = _density(
+            load_images(
+                films, columns={"density": "label"}, classes=[1, 2, 3, 4], name="DDSM films"
+            )
+        )
     for heading, parts in sections.items():
-        _write_section(output, heading, parts)
+        print(heading, flush=True)
+        body = "\n\n".join(part if isinstance(part, str) else part.to_markdown() for part in parts)
+        write_section(output, heading, body)
     print(f"Wrote {output}")
