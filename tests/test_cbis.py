@@ -26,8 +26,8 @@ def write_tables(folder):
             for n in patients:
                 case, uid = f"{prefix}-{split}_P_{n}_LEFT_CC", f"1.3.{len(kind)}{len(split)}{n}"
                 paths = [
-                    f"{case}/1.2/{uid}00001/000000.dcm",
-                    *(f"{case}_1/1.2/{uid}00002/00000{k}.dcm\n" for k in "01"),
+                    f"{case}/1.2.7000{n}/{uid}00001/000000.dcm",
+                    *(f"{case}_1/1.2.8000{n}/{uid}00002/00000{k}.dcm\n" for k in "01"),
                 ]
                 rows.append(
                     [f"P_{n}", 2, "LEFT", "CC", 1, kind, 4, "BENIGN_WITHOUT_CALLBACK", 3, *paths]
@@ -49,7 +49,9 @@ def write_lesion(folder, layout, row, seed, parts="film crop mask", mask_scale=1
         ["film", "crop", "mask"], [film, crop, mask], COLUMNS, numbers
     ):
         case, study, series, _ = row[column].split("/")
-        if layout == "tcia":
+        if callable(layout):
+            path = folder / layout(case, study, series) / f"{number}.png"
+        elif layout == "tcia":
             path = (
                 folder
                 / f"CBIS-DDSM/{case}/08-29-2017-DDSM-NA-{study[-5:]}"
@@ -95,6 +97,59 @@ def test_a_partial_download(layout, tmp_path):
     assert set(data.table["label"]) == {"benign"}
 
 
+def masses(folder):
+    write_tables(folder)
+    return pd.read_csv(folder / "mass_case_description_train_set.csv")
+
+
+LAYOUTS = {
+    "1-": lambda case, study, uid: f"{case}/07-20-2016-DDSM-{study[-5:]}/1-ROI mask-{uid[-5:]}",
+    "five digits": lambda case, study, uid: f"{case}/{study[-5:]}/{uid[-5:]}",
+    "no study": lambda case, study, uid: f"{case}/{uid[-5:]}",
+    "renamed case": lambda case, study, uid: f"patient/{study[-5:]}/{uid[-5:]}",
+    "prefixed UID": lambda case, study, uid: f"manifest-1600000000/MG_{uid}",
+}
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_each_downloaders_folders(layout, tmp_path):
+    check_partial_download(tmp_path, LAYOUTS[layout], masses(tmp_path))
+
+
+@pytest.mark.parametrize(
+    "stranger",
+    [
+        lambda case, study, uid: f"{case}/{study}/9.9.9{uid[-5:]}",
+        lambda case, study, uid: f"{case}/DDSM-99999/1-images-{uid[-5:]}",
+        lambda case, study, uid: f"images/{uid[-5:]}",
+    ],
+    ids=["another UID", "another study", "nothing to bear it out"],
+)
+def test_five_digits_alone_match_no_series(stranger, tmp_path):
+    cases = masses(tmp_path)
+    write_lesion(tmp_path, stranger, cases.iloc[0], 0)
+    write_lesion(tmp_path, "tcia", cases.iloc[1], 1)
+    assert ml.load_cbis_ddsm(tmp_path).table["patient"].tolist() == ["P_2"]
+
+
+def test_a_folder_that_fits_two_series_is_refused(tmp_path):
+    cases = masses(tmp_path)
+    write_lesion(tmp_path, LAYOUTS["no study"], cases.iloc[0], 0)
+    cases.loc[0, COLUMNS[2]] = cases.loc[0, COLUMNS[2]].replace("/1.3.", "/1.4.")
+    cases.to_csv(tmp_path / "mass_case_description_train_set.csv", index=False)
+    with pytest.raises(ValueError, match=r"could hold series 1\.3\S+ or 1\.4"):
+        ml.load_cbis_ddsm(tmp_path)
+
+
+def test_linked_tables_and_images(tmp_path):
+    for name in ("study", "tables", "disk"):
+        (tmp_path / name).mkdir()
+        (tmp_path / "study" / name).symlink_to(tmp_path / name)  # The first is a loop.
+    write_lesion(tmp_path / "disk", "tcia", masses(tmp_path / "tables").iloc[0], 0)
+    table = ml.load_cbis_ddsm(tmp_path / "study").table
+    assert table[["x", "y", "radius"]].to_numpy().tolist() == [[30, 50, 10.5]]
+
+
 def test_pooled_splits_share_no_patient(tmp_path):
     write_tables(tmp_path)
     for seed, (_, row) in enumerate(
@@ -118,7 +173,7 @@ def test_missing_tables_or_images(tmp_path):
 
 
 @pytest.mark.real_data
-@pytest.mark.parametrize("layout", ["tcia", "kaggle"])
+@pytest.mark.parametrize("layout", ["tcia", "kaggle", *LAYOUTS.values()])
 def test_the_official_tables(layout, real_data, tmp_path):
     for table in (real_data / "cbis-ddsm-layout").glob("*_set.csv"):
         shutil.copyfile(table, tmp_path / table.name)

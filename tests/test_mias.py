@@ -1,6 +1,8 @@
 """The loader and the downloader, on a three-film imitation of mini-MIAS served from loopback."""
 
 import hashlib
+import os
+import shutil
 import socket
 import tarfile
 import threading
@@ -13,6 +15,7 @@ from PIL import Image
 
 import mammolab as ml
 from mammolab.cli import main
+from mammolab.datasets import fetch, mias
 
 ROWS = (
     "mdb001 G CIRC B 300 200 20\nmdb001 G MISC M 205 700 9\n"
@@ -90,6 +93,46 @@ def test_load_prefers_mias_where_it_is_installed(archive, tmp_path, monkeypatch)
     assert ml.load().name == "mini-MIAS"
 
 
+@pytest.mark.parametrize("form", ["zip", "tar", "bztar"])
+def test_an_archive_of_any_form_and_name(form, archive, tmp_path, monkeypatch):
+    monkeypatch.setenv("MAMMOLAB_DATA", str(tmp_path))
+    shutil.make_archive(tmp_path / "about-mias", "zip", os.path.dirname(__file__), "conftest.py")
+    assert ml.load().name == "phantoms"
+    check(ml.load_mias(shutil.make_archive(tmp_path / "got", form, archive.parent, "all-mias")))
+    check(ml.load())
+
+
+def test_the_copy_nearest_the_top_of_an_archive_wins(archive, tmp_path):
+    (tmp_path / "other.txt").write_text(ROWS.replace(" B ", " M "))
+    with tarfile.open(tmp_path / "a.tar", "w") as tar:
+        tar.add(archive.parent / "all-mias", ".")
+        tar.add(tmp_path / "other.txt", "old/Info.txt")
+    check(ml.load_mias(tmp_path / "a.tar"))
+
+
+def test_linked_films_with_the_table_beside_the_link(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    write_films(tmp_path / "disk/films")
+    (data := tmp_path / "data").mkdir()
+    (data / "films").symlink_to(tmp_path / "disk/films")
+    (data / "loop").symlink_to(data)
+    (data / "Info.txt").write_text(INFO)
+    check(ml.load_mias(data))
+    check(ml.load_mias("~/data/films"))
+
+
+@pytest.mark.parametrize("form", ["zip", "gztar"])
+@pytest.mark.parametrize(
+    ("limit", "value"), [("MAX_FILES", 2), ("MAX_FILE_BYTES", 2**20), ("MAX_UNPACKED_BYTES", 2**21)]
+)
+def test_unpacking_is_capped(form, limit, value, archive, tmp_path, monkeypatch):
+    monkeypatch.setenv("MAMMOLAB_CACHE", str(tmp_path))
+    monkeypatch.setattr(mias, limit, value)
+    with pytest.raises(ValueError, match="far more than mini-MIAS"):
+        ml.load_mias(shutil.make_archive(tmp_path / "a", form, archive.parent, "all-mias"))
+    assert not list((tmp_path / "unpacked").iterdir())
+
+
 def test_reading_an_archive_does_not_install_it(archive, tmp_path, monkeypatch):
     monkeypatch.delenv("MAMMOLAB_DATA")
     monkeypatch.setenv("MAMMOLAB_CACHE", str(tmp_path))
@@ -137,8 +180,47 @@ def test_fetch_asks_then_downloads_once(mirror, tmp_path, monkeypatch, capsys):
 def test_a_failed_download_leaves_nothing(fault, mirror, tmp_path):
     checksum = "0" if fault == "other-films" else mirror["sha256"]
     with pytest.raises((ConnectionError, ValueError), match=r"Get the archive from .* save it as"):
-        ml.fetch_mias(tmp_path, True, mirror["url"] + fault, checksum)
+        ml.fetch_mias(tmp_path / "new/data", True, mirror["url"] + fault, checksum)
     assert not list(tmp_path.iterdir())
+
+
+def test_the_download_is_capped(mirror, tmp_path, monkeypatch):
+    monkeypatch.setattr(fetch, "MAX_DOWNLOAD_BYTES", 2000)
+    with pytest.raises(ValueError, match="larger than"):
+        ml.fetch_mias(tmp_path, True, **mirror)
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("info", "sound"),
+    [
+        ("REFNUM BG\r\n" + "\r\n".join(ROWS.replace(" ", "\t").splitlines()[::-1]), True),
+        ("", False),
+        (ROWS.replace("mdb002 D NORM", ""), False),
+        (ROWS.replace("CIRC B", "CIRC M"), False),
+        (ROWS.replace("300 200", "200 300"), False),
+        (ROWS.replace("mdb001 G MISC M 205 700 9", ""), False),
+    ],
+)
+def test_the_rows_of_info_are_checked_not_its_bytes(info, sound, mirror, tmp_path, monkeypatch):
+    monkeypatch.setattr(fetch, "N_FILMS", 3)
+    monkeypatch.setattr(fetch, "ROWS_SHA256", fetch._rows_checksum(mias.info_rows(INFO, "")))
+    write_films(tmp_path / "kit")
+    (tmp_path / "kit/Info.txt").write_bytes(info.encode())
+    shutil.make_archive(tmp_path / "all-mias", "gztar", tmp_path / "kit")
+    before = (tmp_path / "all-mias.tar.gz").read_bytes()
+    assert (ml.fetch_mias(tmp_path, True, **mirror).read_bytes() == before) == sound
+
+
+def test_only_a_dead_downloads_draft_is_cleared(mirror, tmp_path):
+    drafts = [".partial-a/all-mias.tar.gz", ".partial-b/notes.md", ".partial-c/all-mias.tar.gz"]
+    for draft in drafts:
+        (tmp_path / draft).parent.mkdir()
+        (tmp_path / draft).touch()
+    for draft in drafts[:2]:
+        os.utime(tmp_path / draft, (0, 0))
+    ml.fetch_mias(tmp_path, True, **mirror)
+    assert sorted(f.name for f in tmp_path.glob(".*")) == [".partial-b", ".partial-c"]
 
 
 def test_an_interrupted_download_leaves_nothing(mirror, tmp_path, monkeypatch):

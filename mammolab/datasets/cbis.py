@@ -3,14 +3,17 @@
 import re
 from collections import defaultdict
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from ..files import PathLike
+from ..files import PathLike, full_path
+from ..io.folders import files_below
 from ..io.images import SUFFIXES, read_image
 from ..io.problems import each_file
 from ..io.tables import read_table, refuse_rows
+from ..preprocessing.windows import mask_circle
 from .dataset import Dataset
 from .own import standard_labels
 
@@ -26,12 +29,22 @@ RENAMES = {
 }
 
 
-def _case_tables(folder: Path, kind: str) -> pd.DataFrame:
+class _Series(NamedTuple):
+    case: str
+    study: str
+    uid: str
+
+
+def _depth(file: Path) -> int:
+    return len(file.parts)
+
+
+def _case_tables(folder: Path, files: list[Path], kind: str) -> pd.DataFrame:
     tables = []
     for prefix in PREFIXES[kind]:
         for split in ("train", "test"):
             name = f"{prefix}_case_description_{split}_set.csv"
-            if file := next(folder.rglob(name), None):
+            if file := min((f for f in files if f.name == name), key=_depth, default=None):
                 table = read_table(file, ["patient_id", "pathology"]).rename(columns=str.casefold)
                 label = standard_labels(table["pathology"])
                 refuse_rows(label.isna(), table["pathology"], "is unknown", f"Mend {file}.")
@@ -52,27 +65,54 @@ def _case_tables(folder: Path, kind: str) -> pd.DataFrame:
     )
 
 
-def _series_files(folder: Path) -> dict[object, list[str]]:
-    """The images of each series: by its UID, or for TCIA by its case and the UID's last digits."""
-    series: dict[object, list[str]] = defaultdict(list)
-    for file in sorted(folder.rglob("*")):
-        if file.suffix.lower() in SUFFIXES and not file.name.startswith("."):
-            tcia = re.fullmatch(r"\d+\.0+-.*-(\d{5})", file.parent.name)
-            key = (file.parents[2].name, tcia[1]) if tcia else file.parent.name
-            series[key].append(file.relative_to(folder).as_posix())
-    return series
+def _series(table_path: str) -> _Series:
+    parts = re.split(r"[/\\]", table_path)
+    if len(parts) < 4:
+        raise ValueError(
+            f"{table_path!r} in a case table is not case/study/series/file. Use TCIA's own tables."
+        )
+    return _Series(*parts[-4:-1])
 
 
-def _mask_place(image: np.ndarray) -> tuple[float, float, float] | None:
-    """The centre and half the longer side of a mask's box, or None if the image is no mask."""
+def _agreement(folder: Path, series: _Series) -> int:
+    """How surely a folder holds the series, from 0 (it does not) to 3 (it has the whole UID).
+
+    Every downloader ends a folder's name with the UID, or with its last five digits. Those recur
+    among the series, so the case or the study above the folder must bear them out.
+    """
+    if folder.name.endswith(series.uid):
+        return 3
+    own, study = (re.search(r"\d[\d.]{4,}$", place.name) for place in (folder, folder.parent))
+    if not (own and series.uid.endswith(own[0])) or (study and not series.study.endswith(study[0])):
+        return 0
+    return bool(study) + (series.case in folder.parts)
+
+
+def _series_files(files: list[Path], listed: set[_Series]) -> dict[_Series, list[Path]]:
+    """The images of each of the listed series."""
+    by_ending, found = defaultdict(list), defaultdict(list)
+    for series in listed:
+        by_ending[series.uid[-5:]].append(series)
+    for file in (file for file in files if file.suffix.lower() in SUFFIXES):
+        scores = {s: _agreement(file.parent, s) for s in by_ending[file.parent.name[-5:]]}
+        best = [series for series in scores if 0 < scores[series] == max(scores.values())]
+        if len(uids := sorted({series.uid for series in best})) > 1:
+            raise ValueError(
+                f"{file.parent} could hold series {' or '.join(uids)}. Rename it to its whole UID."
+            )
+        for series in best:
+            found[series].append(file)
+    return found
+
+
+def _as_mask(image: np.ndarray) -> np.ndarray | None:
+    """The marked pixels, or None if the image is no mask."""
     # A mask has two values. JPEG blurs them a little, but leaves next to nothing between them.
     sample, top = image[::2, ::2], image.max()
     between = (sample > 0.1 * top) & (sample < 0.9 * top)
     if top == 0 or between.mean() > 0.01 or (sample <= 0.1 * top).mean() < 0.1:
         return None
-    rows, columns = (np.flatnonzero(image.max(axis=axis) > top / 2) for axis in (1, 0))
-    radius = (max(np.ptp(rows), np.ptp(columns)) + 1) / 2
-    return (columns[0] + columns[-1]) / 2, (rows[0] + rows[-1]) / 2, radius
+    return image > top / 2
 
 
 def load_cbis_ddsm(path: PathLike, kind: str = "mass") -> Dataset:
@@ -85,43 +125,59 @@ def load_cbis_ddsm(path: PathLike, kind: str = "mass") -> Dataset:
     Parameters
     ----------
     path : folder
-        Holds the case tables and the images, at any depth.
+        Holds the case tables and the images, at any depth. Links are followed. A series' folder
+        ends in its UID, or in the last five digits if it lies below its case or its study.
     kind : "mass", "calcification" or "both"
+        Which lesions to read.
+
+    Returns
+    -------
+    Dataset
+        A row for each lesion that gives a window.
     """
     if kind not in PREFIXES:
         raise ValueError(f"kind must be one of {', '.join(PREFIXES)}, not {kind!r}.")
-    folder = Path(path).expanduser().absolute()
-    cases, series = _case_tables(folder, kind), _series_files(folder)
+    folder = full_path(path)
+    below = files_below(folder) if folder.is_dir() else []
+    cases = _case_tables(folder, below, kind)
+    listed = [[_series(cell) for cell in row] for row in cases[SERIES_COLUMNS].to_numpy()]
+    found = _series_files(below, {series for row in listed for series in row})
 
-    def files(*table_paths: str) -> list[str]:
-        parts = [re.split(r"[/\\]", table_path) for table_path in table_paths]
-        keys = [key for part in parts for key in (part[-2], (part[0], part[-2][-5:]))]
-        return sorted({file for key in keys for file in series.get(key, [])})
+    def files(*series: _Series) -> list[str]:
+        return sorted({file.relative_to(folder).as_posix() for s in series for file in found[s]})
 
-    def inspect(file: str) -> tuple[tuple[int, ...], tuple[float, float, float] | None]:
-        image = read_image(folder / file)
-        return image.shape, _mask_place(image)
+    offered = [(files(film), files(*others)) for film, *others in listed]
+    film_of = {file: films[0] for films, others in offered if films for file in others}
+    films = sorted(set(film_of.values()))
+    shapes = dict(zip(films, each_file(lambda film: read_image(folder / film).shape, films)))
 
-    offered = [(files(film), files(*others)) for film, *others in cases[SERIES_COLUMNS].to_numpy()]
-    present = sorted({file for films, others in offered if others for file in films + others})
-    seen = dict(zip(present, each_file(inspect, present)))
+    def window(file: str) -> dict[str, object]:
+        mask = _as_mask(read_image(folder / file))
+        if mask is None:
+            return {"path": file, "window_from": "crop"}
+        if file not in film_of:
+            return {}
+        shape = shapes[film_of[file]]
+        x, y, radius = mask_circle(mask, shape)
+        source = "mask" if mask.shape == shape else "rescaled mask"
+        return {"path": film_of[file], "x": x, "y": y, "radius": radius, "window_from": source}
 
-    def choose(films: list[str], others: list[str]) -> dict[str, object]:
-        for shape, place in (seen[file] for file in others):
-            if films and place:
-                down, across = np.divide(seen[films[0]][0], shape)
-                x, y, radius = np.multiply(place, [across, down, (across * down) ** 0.5])
-                source = "mask" if down == across == 1 else "rescaled mask"
-                return {"path": films[0], "x": x, "y": y, "radius": radius, "window_from": source}
-        crops = [file for file in others if seen[file][1] is None]
-        return {"path": crops[0], "window_from": "crop"} if crops else {}
+    present = sorted({file for _, others in offered for file in others})
+    windows = dict(zip(present, each_file(window, present)))
+
+    def choose(others: list[str]) -> dict[str, object]:
+        choices = [windows[file] for file in others if windows[file]]
+        return max(choices, key=lambda choice: "x" in choice, default={})
 
     columns = ["path", "x", "y", "radius", "window_from"]
-    table = pd.DataFrame([choose(*pair) for pair in offered], columns=columns)
+    table = pd.DataFrame([choose(others) for _, others in offered], columns=columns)
     table = table.join(cases.drop(columns=SERIES_COLUMNS))
     absent = table["path"].isna()
     if absent.all():
-        raise FileNotFoundError(f"{folder} has the case tables, but no images of kind={kind!r}.")
+        raise FileNotFoundError(
+            f"{folder} has the case tables, but no images of kind={kind!r}. Keep the download's "
+            "folders as they were named: case, study, then series."
+        )
     left_out = cases.loc[absent, ["cropped image file path", "label", "patient"]]
     left_out.columns = ["path", "label", "patient"]
     left_out["reason"] = "neither the crop, nor film and mask, are downloaded"

@@ -7,5 +7,11 @@ from .phantoms import make_phantoms
 
 
 def load() -> Dataset:
-    """mini-MIAS if it is in the data folder, else phantoms."""
+    """mini-MIAS if it is in the data folder, else phantoms.
+
+    Returns
+    -------
+    Dataset
+        Its ``name`` says which.
+    """
     return load_mias() if find_mias(data_folder()) else make_phantoms()
