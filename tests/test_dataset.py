@@ -7,7 +7,6 @@ from scipy import ndimage
 from sklearn.pipeline import make_pipeline
 
 import mammolab as ml
-from mammolab.preprocessing.positions import place_in_breast
 
 
 def test_phantoms_are_seeded_and_have_two_films_a_patient(phantoms, rois):
@@ -32,23 +31,6 @@ def test_a_lesion_window_spans_two_diameters(phantoms):
     inside = lesions.rois(64, "lesion").images > 0.75
     assert inside.mean() == pytest.approx(np.pi / 16, rel=0.1)
     assert_allclose(ndimage.center_of_mass(inside.sum(axis=0)), 32, atol=1.5)
-
-
-def test_normal_windows_match_the_lesions_in_place_and_size(phantoms, three_classes):
-    table = three_classes.table
-    places = np.array(
-        [
-            place_in_breast(phantoms.read(r.path), np.array([[r.x, r.y]]))[0]
-            for r in table.itertuples()
-        ]
-    )
-    normal = three_classes.labels == "normal"
-    assert_allclose(places[normal], places[~normal], atol=0.02)
-    assert_array_equal(table["radius"][normal], table["radius"][~normal])
-    for row in table[normal].itertuples():
-        masks = phantoms.masks(row.path)
-        assert masks.breast[int(row.y), int(row.x)] and not masks.lesion.any()
-    assert_array_equal(phantoms.rois(32, "lesion", normals=True).images, three_classes.images)
 
 
 def test_coordinates_follow_the_breast():

@@ -3,10 +3,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from sklearn.metrics import roc_auc_score
 
 import mammolab as ml
 from mammolab.cli import main
-from mammolab.preprocessing.breast import isolate_breast
+from mammolab.preprocessing.breast import breast_mask, faces_left, isolate_breast
+from mammolab.preprocessing.pectoral import pectoral_mask
+from mammolab.preprocessing.positions import place_in_breast
 
 pytestmark = pytest.mark.real_data
 
@@ -34,6 +37,27 @@ def test_the_breasts(mias):
         x, y = np.rint(breast.from_film(lesion.x, lesion.y)).astype(int)
         inside += 0 <= x < 256 and 0 <= y < 256 and breast.mask[y, x]
     assert inside >= 110
+
+
+@pytest.mark.parametrize(("window", "seed"), [("fixed", 0), ("fixed", 7), ("lesion", 0)])
+def test_normal_windows_lie_in_tissue_at_the_lesions_places(window, seed, mias):
+    rois = mias.rois(window=window, normals=True, random_state=seed)
+    places, normal = [], rois.labels == "normal"
+    for row, image in zip(rois.table.itertuples(), rois.images):
+        film = mias.read(row.path)
+        places.append(place_in_breast(film, np.array([[row.x, row.y]]))[0])
+        if row.label == "normal":
+            tissue = breast_mask(film)
+            turn = np.s_[:, :: -1 if faces_left(tissue) else 1]
+            tissue &= ~pectoral_mask(film[turn], tissue[turn])[turn]
+            x, y, reach = int(row.x), int(row.y), 64 if window == "fixed" else int(2 * row.radius)
+            assert tissue[y, x], row
+            if reach < 250:  # Few breasts can hold a window of 10 cm.
+                box = tissue[max(y - reach, 0) : y + reach, max(x - reach, 0) : x + reach]
+                assert box.mean() > 0.97 and image.min() > 0.02, row
+    assert normal.sum() == 117
+    for coordinate in np.transpose(places):
+        assert roc_auc_score(normal, coordinate) == pytest.approx(0.5, abs=0.04)
 
 
 def test_the_checksum_is_that_of_the_real_films(real_data):

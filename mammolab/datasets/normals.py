@@ -1,13 +1,15 @@
 """Windows of normal tissue, to match the lesions in place and size. Taught in notebook 07."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.optimize import linear_sum_assignment
 
 from ..io.problems import each_file
-from ..preprocessing.positions import place_in_breast, point_at_place
+from ..preprocessing.positions import place_in_breast, windows_in_tissue
+
+GROUP = 12  # so many lesions share out as many films: more would match better, but more slowly
 
 
 def normal_rows(
@@ -18,19 +20,53 @@ def normal_rows(
     random_state: int,
     n_jobs: int,
 ) -> pd.DataFrame:
-    """For each lesion, whose window spans ``sides`` pixels, a row in one of the normal films."""
+    """For each lesion, a window of tissue in a normal film, as near to its place as will fit.
+
+    Parameters
+    ----------
+    read : function
+        Gives the film for a ``path``.
+    lesions : DataFrame
+        With ``path``, ``x``, ``y`` and ``radius``.
+    sides : ndarray
+        The side of each lesion's window, in pixels.
+    films : DataFrame
+        The normal films. None is used again until all have been.
+    random_state : int
+        Draws the films.
+    n_jobs : int
+        How many films are read at a time.
+
+    Returns
+    -------
+    DataFrame
+        A row of ``films`` for each lesion, in order, with ``x``, ``y`` and the lesion's ``radius``.
+    """
     order = np.random.default_rng(random_state).permutation(len(films))
     hosts = films.iloc[np.resize(order, len(lesions))]
+    of_lesion, of_host = (rows.groupby("path").indices for rows in (lesions, hosts))
+    points, places = lesions[["x", "y"]].to_numpy(float), np.empty((len(lesions), 2))
+    groups = np.array_split(np.arange(len(lesions)), -(-len(lesions) // GROUP))
+    group_of = {row: group for group in groups for row in group}
+    offers: dict[int, np.ndarray] = {}
 
-    def carry(rows: pd.DataFrame, points: np.ndarray, move: Callable[..., Any]) -> np.ndarray:
-        moved, of_film = np.empty_like(points), rows.groupby("path").indices
+    def locate(path: str) -> None:
+        places[of_lesion[path]] = place_in_breast(read(path), points[of_lesion[path]])
 
-        def work(path: str) -> None:
-            moved[of_film[path]] = move(read(path), points[of_film[path]])
+    def offer(path: str) -> None:
+        asked = [group_of[host] for host in of_host[path]]
+        rows, ends = np.concatenate(asked), np.cumsum([len(group) for group in asked])
+        windows = windows_in_tissue(read(path), places[rows], sides[rows])
+        offers.update(zip(of_host[path], np.split(windows, ends[:-1])))
 
-        each_file(work, list(of_film), n_jobs)
-        return moved
-
-    places = carry(lesions, lesions[["x", "y"]].to_numpy(float), place_in_breast)
-    x, y = carry(hosts, places, point_at_place).T
-    return hosts.assign(x=x, y=y, radius=lesions["radius"].to_numpy())
+    each_file(locate, list(of_lesion), n_jobs)
+    each_file(offer, list(of_host), n_jobs)
+    # A large window needs a large breast, and one near the armpit needs a small muscle.
+    chosen, centres = [], []
+    for group in groups:
+        windows = np.stack([offers[host] for host in group], axis=1)
+        lesion, host = linear_sum_assignment(windows[..., 2])
+        chosen.append(group[host])
+        centres.append(windows[lesion, host, :2])
+    x, y = np.concatenate(centres).T
+    return hosts.iloc[np.concatenate(chosen)].assign(x=x, y=y, radius=lesions["radius"].to_numpy())
