@@ -6,6 +6,7 @@ from .classifiers.parzen import ParzenClassifier as ParzenClassifier
 from .datasets.cbis import load_cbis_ddsm as load_cbis_ddsm
 from .datasets.dataset import Dataset as Dataset
 from .datasets.default import load as load
+from .datasets.feature_tables import load_features as load_features
 from .datasets.fetch import fetch_mias as fetch_mias
 from .datasets.mias import load_mias as load_mias
 from .datasets.own import load_images as load_images

@@ -51,7 +51,7 @@ def _record(model: BaseEstimator) -> dict[str, object] | None:
     """What the model remembers of its training, without the names of data sets and patients."""
     if not hasattr(model, "classes_") or (training := training_of(model)).shape is None:
         return None
-    kept = {name: getattr(training, name) for name in ("classes", "cut", "shape", "random_state")}
+    kept = {k: v for k, v in vars(training).items() if k not in ("name", "patients")}
     return kept | {"digests": " ".join(sorted(training.digests))}
 
 

@@ -1,8 +1,11 @@
 import os
+from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
 
 import matplotlib
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import settings
 
@@ -39,3 +42,15 @@ def real_data():
     folder = Path(os.environ["MAMMOLAB_REAL_DATA"])
     assert (folder / "all-mias.tar.gz").exists()
     return folder
+
+
+@pytest.fixture(scope="session")
+def study(tmp_path_factory):
+    """Phantom films on disk: their table, its windows, and a loader for altered tables."""
+    path = ml.write_example(tmp_path_factory.mktemp("study"), 30)
+    return SimpleNamespace(
+        path=path,
+        table=pd.read_csv(path),
+        rois=ml.load_images(path).rois(32, "lesion"),
+        load=partial(ml.load_images, root=path.parent),
+    )

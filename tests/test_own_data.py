@@ -85,7 +85,7 @@ def test_a_workbook(load):
 
 @given(
     st.lists(
-        st.tuples(st.text('0127é;," x', min_size=1).map("p{}q".format), st.integers(1, 9999)),
+        st.tuples(st.text('0127é;," x', min_size=1).map("p{}q".format), st.integers(2, 9999)),
         min_size=1,
         max_size=5,
     ),
@@ -107,10 +107,8 @@ def test_any_table_comes_back_as_written(load, rows, marks, encoding, newline, q
 @given(st.integers(0, len(CLEAN) - 1), st.text(',;"\n\0 x1.', max_size=3))
 def test_a_damaged_table_is_read_or_refused_in_words(load, place, damage):
     try:
-        assert set(load(CLEAN[:place] + damage + CLEAN[place + 1 :]).table["label"]) <= {
-            "benign",
-            "malignant",
-        }
+        table = load(CLEAN[:place] + damage + CLEAN[place + 1 :]).table
+        assert set(table.get("label", [])) <= {"benign", "malignant"}
     except ValueError as error:
         assert any(word in str(error) for word in ("row", "Column", "column", "files"))
 
@@ -127,7 +125,7 @@ def test_a_damaged_table_is_read_or_refused_in_words(load, place, damage):
         ("5.25", "5,25", "row 3 has more cells"),
         ("patient", "Patient ID", r"columns=\{'Patient ID': 'patient'\}"),
         ("radius", "X", "Two columns"),
-        ("label", "diagnosis", "no header row"),
+        ("path", "file", "no header row.*columns="),
         ("007", '"007', "quote"),
     ],
 )

@@ -9,13 +9,23 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from ..io.problems import each_file
+from ..io.problems import InputError, each_file, first_few
 from ..preprocessing.breast import isolate_breast
 from ..preprocessing.windows import as_window, cut_window
 from .normals import normal_rows
+from .places import background, check_centres, check_windows
 from .samples import LABELS, Samples, image_digest, link_patients
+from .study import BOX, PLACE, unread_columns
 
 MAX_WINDOW = 4096
+
+
+def _check_radii(lesions: pd.DataFrame) -> None:
+    if unsized := lesions["path"][lesions["radius"].isna()].tolist():
+        message = f"window='lesion' needs a radius, which is missing for {first_few(unsized)}."
+        raise InputError(message, unsized)
+    if lesions["radius"].median() < 1:
+        raise ValueError("Most radii are below 1. Are they fractions of the film? Give pixels.")
 
 
 @dataclass(eq=False, repr=False)
@@ -34,6 +44,10 @@ class Dataset:
         The lesions that give no window, each with its ``reason``.
     masks : function or None
         For phantoms, gives a ``path``'s true ``breast``, ``pectoral`` and ``lesion`` masks.
+    classes : tuple of str
+        From the mildest.
+    cropped, raw : bool
+        Whether images without a place are known to be windows, and whether all are raw DICOM.
     """
 
     table: pd.DataFrame
@@ -41,6 +55,9 @@ class Dataset:
     name: str
     left_out: pd.DataFrame = field(default_factory=lambda: pd.DataFrame({"path": [], "reason": []}))
     masks: Callable[[str], Any] | None = None
+    classes: tuple[str, ...] = LABELS
+    cropped: bool = False
+    raw: bool = False
 
     def __len__(self) -> int:
         return len(self.table)
@@ -49,19 +66,25 @@ class Dataset:
         text = f"{self.name}: {self.table['path'].nunique()} images"
         if "patient" in self.table:
             text += f" of {self.table['patient'].nunique()} patients"
-        text += f", {(self.table['label'] != 'normal').sum()} lesions"
+        if "label" not in self.table:
+            text += ", with no labels"
+        elif self.classes == LABELS:
+            text += f", {(self.table['label'] != 'normal').sum()} lesions"
+        else:
+            text += f", {len(self)} rows in the classes {', '.join(self.classes)}"
         for reason, count in self.left_out["reason"].value_counts().items():
-            text += f"\n  {count} lesions give no window: {reason} (see .left_out)"
+            text += f"\n  {count} rows give no window: {reason} (see .left_out)"
         return text
 
     def subset(self, rows: ArrayLike) -> "Dataset":
         """The data set with only those rows of the table where the mask ``rows`` is true."""
         table = self.table[rows]
-        dropped = self.table.index.difference(table.index)
-        return replace(self, table=table, left_out=self.left_out.drop(dropped, errors="ignore"))
+        dropped = self.left_out["path"].isin(set(self.table["path"]) - set(table["path"]))
+        return replace(self, table=table, left_out=self.left_out[~dropped])
 
     def _with_places(self) -> pd.DataFrame:
-        return self.table.assign(**{c: np.nan for c in ("x", "y", "radius") if c not in self.table})
+        absent = dict.fromkeys([name for name in PLACE if name not in self.table], np.nan)
+        return self.table.assign(**absent).reset_index(drop=True)
 
     def rois(
         self,
@@ -71,7 +94,9 @@ class Dataset:
         random_state: int = 0,
         n_jobs: int = -1,
     ) -> Samples:
-        """Cut a window round each lesion. An image without coordinates is itself the window.
+        """Cut a window round each lesion. In a set without places, each image is a window.
+
+        Whole breasts are refused as windows, and so are centres that mostly miss the breast.
 
         Parameters
         ----------
@@ -85,43 +110,55 @@ class Dataset:
             Chooses those normal films.
         n_jobs : int
             How many films are read at a time (-1: one for each core).
+
+        Returns
+        -------
+        Samples
+            Its ``left_out`` lists the rows that gave no window.
         """
         if window not in ("fixed", "lesion"):
             raise ValueError(f"window must be 'fixed' or 'lesion', not {window!r}.")
         if not (isinstance(size, Integral) and 2 <= size <= MAX_WINDOW):
             raise ValueError(f"size must be a whole number from 2 to {MAX_WINDOW}, not {size!r}.")
-        table = self._with_places().drop(self.left_out.index, errors="ignore")
-        located = table["x"].notna()
-        is_film = (table["label"] == "normal") & ~located & located.any()
+        table = self._with_places()
+        table = table[table["x"].notna() | ~table["path"].isin(self.left_out["path"])]
+        located, is_normal = table["x"].notna(), table.get("label", table["x"]).eq("normal")
+        is_film = is_normal & ~located & located.any()
         rows = table[~is_film]
-        if window == "lesion" and (unsized := located & table["radius"].isna()).any():
-            paths = ", ".join(table["path"][unsized][:5])
-            raise ValueError(f"window='lesion' needs a radius, which is missing for {paths}.")
-        if normals and located.any() and "normal" not in rows["label"].array:
-            films = table[is_film & ~table["path"].isin(rows["path"])]
+        if window == "lesion":
+            _check_radii(table[located])
+        if normals and located.any() and not is_normal[~is_film].any():
+            films, lesions = table[is_film & ~table["path"].isin(rows["path"])], table[located]
             if films.empty:
                 raise ValueError(f"normals=True needs normal films, and {self.name} has none.")
-            lesions = table[located]
-            sides = (
-                4 * lesions["radius"].to_numpy()
-                if window == "lesion"
-                else np.full(len(lesions), size)
+            sides = np.where(window == "lesion", 4 * lesions["radius"], size)
+            rows = pd.concat(
+                [rows, normal_rows(self.read, lesions, sides, films, random_state, n_jobs)]
             )
-            added = normal_rows(self.read, lesions, sides, films, random_state, n_jobs)
-            rows = pd.concat([rows, added])
-        places = rows[["x", "y", "radius"]].to_numpy(float)
+        places = rows[PLACE].to_numpy(float)
+        backgrounds, shares = np.empty(len(rows)), np.empty((len(rows), 2))
 
         def cut(film: np.ndarray, row: int) -> np.ndarray:
             x, y, radius = places[row]
             if np.isnan(x):
-                return as_window(film, size)
-            side = size if window == "fixed" else max(2, round(4 * radius))
-            return cut_window(film, x, y, side, size)
+                image = as_window(film, size)
+            else:
+                side = size if window == "fixed" else max(2, round(4 * radius))
+                image = cut_window(film, x, y, side, size)
+            backgrounds[row], shares[row] = (
+                background(film, x, y),
+                np.divide([x, y], film.shape[::-1]),
+            )
+            return image
 
         samples = self._samples(rows, (size, size), cut, n_jobs)
+        centred = rows["x"].notna().to_numpy()
+        check_centres(self.name, backgrounds[centred], shares[centred])
+        if not (self.cropped or centred.all()):
+            check_windows(self.name, backgrounds[~centred], unread_columns(self.table))
         # Of images that came as windows we know nothing, unless the caller says "lesion".
         kind = window if located.any() or window == "lesion" else "ready-cut"
-        samples.cut = {"window": kind, "size": int(size)}
+        samples.cut = {"window": kind, "size": int(size)} | ({"raw": True} if self.raw else {})
         unused = table[is_film & ~table["path"].isin(rows["path"])]
         unused = unused.assign(reason="a normal film, with no lesion to cut")
         samples.left_out = pd.concat([self.left_out, unused])
@@ -147,11 +184,29 @@ class Dataset:
 
         A film takes the label and the coordinates of its worst lesion. ``x``, ``y`` and ``radius``
         follow the flip and the resizing. The muscle is removed unless ``view`` says CC.
+
+        Parameters
+        ----------
+        size : int or (int, int)
+            The side of a square result, or its (height, width).
+        remove_pectoral : bool
+            Whether to take out the pectoral muscle.
+        n_jobs : int
+            How many films are read at a time (-1: one for each core).
+
+        Returns
+        -------
+        Samples
+            One for each film.
         """
-        table = self._with_places().reset_index(drop=True)
-        badness = table["label"].map(LABELS.index) + table["x"].notna() / 2
+        table = self._with_places().drop(columns=BOX, errors="ignore")
+        badness = table["x"].notna() / 2
+        if "label" in table:
+            badness += (
+                table["label"].map({name: n for n, name in enumerate(self.classes)}).fillna(0)
+            )
         rows = table.loc[badness.groupby(table["path"], sort=False).idxmax()]
-        places = rows[["x", "y", "radius"]].to_numpy(float, copy=True)
+        places = rows[PLACE].to_numpy(float, copy=True)
         views = [str(view).upper() for view in rows.get("view", [""] * len(rows))]
 
         def isolate(film: np.ndarray, row: int) -> np.ndarray:
@@ -164,9 +219,10 @@ class Dataset:
             return breast.image
 
         samples = self._samples(rows, tuple(np.broadcast_to(size, 2)), isolate, n_jobs)
-        samples.table[["x", "y", "radius"]] = places
+        samples.table[PLACE] = places
         shape = list(samples.images.shape[1:])
         samples.cut = {"window": "breast", "size": shape, "remove_pectoral": bool(remove_pectoral)}
+        samples.cut |= {"raw": True} if self.raw else {}
         return samples
 
     def _samples(
@@ -192,6 +248,9 @@ class Dataset:
         named = "patient" in rows
         patients = rows["patient" if named else "path"].to_numpy(str)
         patients = link_patients(patients, digests, rows["path"].tolist())
-        samples = Samples(images, rows["label"], patients, rows.assign(digest=digests), self.name)
+        table = rows.assign(digest=digests)
+        samples = Samples(
+            images, rows.get("label"), patients, table, self.name, classes=self.classes
+        )
         samples.by_image = not named
         return samples

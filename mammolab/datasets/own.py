@@ -1,146 +1,60 @@
-"""Your own images, from a table or from class folders. Taught in notebook 13."""
+"""Your own images, from a table or from a folder. Taught in notebook 13."""
 
-import re
 import unicodedata
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ..files import PathLike
-from ..io.images import SUFFIXES, read_image
-from ..io.problems import each_file
-from ..io.tables import read_numbers, read_table, refuse_rows, tidy
+from ..io.folders import files_below
+from ..io.images import SUFFIXES, is_for_processing, read_image, read_mask
+from ..io.problems import InputError, each_file, first_few
+from ..io.tables import refuse_rows
 from .dataset import Dataset
-from .samples import LABELS
+from .places import check_rows, mask_places, stated_places
+from .study import (
+    PLACE,
+    class_names,
+    mapping_advice,
+    open_table,
+    read_study,
+    standard_labels,
+    unread_columns,
+)
 
-PLACE = ["x", "y", "radius"]
-COLUMNS = ["path", "label", "patient", *PLACE, "split", "side", "view"]
-SPELLINGS = {
-    **{label: label for label in LABELS},
-    **{label[0]: label for label in LABELS},
-    "benign without callback": "benign",
-}
-# Read as an extra column, such a one would silently cost the patient-wise folds or the windows.
-NEAR_MISSES = {
-    "patient": r"(patient|subject|case)s?( ?(id|no|nr|number|name|code))?|pid|mrn",
-    "x": r"x ?(cent(er|re)|coord\w*|pos\w*|px|\(px\))|cent(er|re) ?x|cx",
-}
 NOT_IMAGES = {".csv", ".tsv", ".xlsx", ".txt", ".md", ".json", ".xml", ".ini", ".db", ".ipynb"}
 
 
-def _plain(text: object) -> str:
-    return " ".join(tidy(str(text)).casefold().replace("_", " ").split())
-
-
-def standard_labels(cells: pd.Series, labels: Mapping[object, str] | None = None) -> pd.Series:
-    """Each cell as "normal", "benign" or "malignant", or NaN if its meaning is unknown."""
-    given = {_plain(key): SPELLINGS.get(_plain(value)) for key, value in (labels or {}).items()}
-    if None in given.values():
-        raise ValueError(f"labels= must map to {', '.join(LABELS)}, but it is {labels}.")
-    return cells.map(_plain).str.replace(r"[.,]0+$", "", regex=True).map(SPELLINGS | given)
-
-
-def _mapping_advice(unknown: pd.Series) -> str:
-    example = ", ".join(f"{cell!r}: ..." for cell in unknown.unique()[:5] if cell)
-    return (
-        f"Give a mapping to normal, benign or malignant: load_images(path, labels={{{example}}})."
-    )
-
-
-def _list_folder(folder: Path, labels: Mapping[object, str] | None) -> pd.DataFrame:
-    """Every file below the folder, but for hidden files and documents."""
-    found = [file.relative_to(folder) for file in sorted(folder.rglob("*")) if file.is_file()]
-    files = [
-        file
-        for file in found
-        if file.suffix.lower() not in NOT_IMAGES
-        and not any(part.startswith((".", "__MACOSX", "~$", "Icon\r")) for part in file.parts)
-    ]
-    if loose := [f.name for f in files if len(f.parts) == 1 and f.suffix.lower() in SUFFIXES]:
-        raise ValueError(
-            f"{', '.join(loose[:5])} in {folder} have no class. Move each image into a folder "
-            "named for its class, or give the path of a table."
-        )
-    files = [file for file in files if len(file.parts) > 1]
-    classes = pd.Series([file.parts[0] for file in files], dtype=str)
-    standard = standard_labels(classes, labels)
-    if len(unknown := classes[standard.isna()]):
-        raise ValueError(
-            f"The folders {sorted(set(unknown))} in {folder} name no known class. If there is a "
-            f"table, give its path instead. {_mapping_advice(unknown)}"
-        )
-    return pd.DataFrame({"path": [file.as_posix() for file in files], "label": standard})
-
-
-def _name_columns(table: pd.DataFrame, columns: Mapping[str, str]) -> pd.DataFrame:
-    renames = {name: name for name in COLUMNS} | {_plain(k): v for k, v in columns.items()}
-    table = table.rename(columns=lambda name: renames.get(_plain(name), name))
-    if table.columns.has_duplicates:
-        twice = table.columns[table.columns.duplicated()][0]
-        raise ValueError(f"Two columns are called {twice!r}. Rename one.")
-    for wanted, pattern in NEAR_MISSES.items():
-        for name in table.columns.difference(list(columns.values())):
-            if wanted not in table and re.fullmatch(pattern, _plain(name).replace("-", " ")):
-                raise ValueError(
-                    f"Is the column {name!r} meant as {wanted!r}? If so, pass "
-                    f"columns={{{name!r}: {wanted!r}}}. If not: columns={{{name!r}: {name!r}}}."
-                )
-    return table
-
-
-def _check_patients(table: pd.DataFrame) -> None:
-    patients = table["patient"]
-    blank = patients.str.fullmatch(r"(?i)|na|n/a|#n/a|nan|null|none|unknown|-|\?")
-    refuse_rows(blank, patients, "is blank", "Fill it in, or remove the column to fold by image.")
-    spellings = patients.groupby(patients.map(_plain)).transform("nunique")
-    refuse_rows(spellings > 1, patients, "spells one patient in two ways", "Use one spelling.")
-
-
-def _read_places(table: pd.DataFrame, decimal: str | None) -> pd.DataFrame:
-    places = read_numbers(table[table.columns.intersection(PLACE)], decimal)
-    centres = places.reindex(columns=["x", "y"])
-    if centres.notna().any(axis=None):
-        wanted = centres.notna().any(axis=1) | (table["label"] != "normal")
-        lacking = wanted & centres.isna().any(axis=1)
-        refuse_rows(lacking, table["path"], "has no x or no y", "Give both, or remove the row.")
-    if "radius" in places:
-        bad = (places["radius"] <= 0) & centres["x"].notna()
-        refuse_rows(bad, table["radius"], "is not above 0", "Give the radius in pixels.")
-    return places
-
-
-def _list_table(
-    path: Path, labels: Mapping[object, str] | None, columns: Mapping[str, str], decimal: str | None
+def _list_folder(
+    folder: Path, labels: Mapping[Any, Any] | None, classes: Sequence[str]
 ) -> pd.DataFrame:
-    header_of = {wanted: tidy(name).casefold() for name, wanted in columns.items()}
-    table = read_table(path, [header_of.get(name, name) for name in ("path", "label")])
-    table = _name_columns(table, columns)
-    refuse_rows(table["path"] == "", table["path"], "is blank", "Name the file, or remove the row.")
-    table["path"] = table["path"].str.replace("\\", "/").str.removeprefix("./")
-    standard = standard_labels(table["label"], labels)
-    advice = _mapping_advice(table["label"][standard.isna()])
-    refuse_rows(table["label"] == "", table["label"], "is blank", "Fill it in, or remove the row.")
-    refuse_rows(standard.isna(), table["label"], "has an unknown label", advice)
-    table["label"] = standard
-    if "patient" in table:
-        _check_patients(table)
-    table = table.assign(**_read_places(table, decimal))
-    if "split" in table:
-        table["split"] = (
-            table["split"].map(_plain).replace({"training": "train", "testing": "test"})
+    """The images in a folder for each class or, with no labels, those in the folder itself."""
+    files = [
+        f.relative_to(folder) for f in files_below(folder) if f.suffix.lower() not in NOT_IMAGES
+    ]
+    loose = [f.name for f in files if len(f.parts) == 1 and f.suffix.lower() in SUFFIXES]
+    nested = [file for file in files if len(file.parts) > 1]
+    if not nested:
+        return pd.DataFrame({"path": loose or [file.name for file in files]}, dtype=str)
+    if loose:
+        raise InputError(
+            f"{first_few(loose)} in {folder} have no class. Move each image into a folder named "
+            "for its class, or give the path of a table.",
+            loose,
         )
-    if "side" in table:
-        table["side"] = table["side"].map(_plain).replace({"l": "left", "r": "right"})
-    for name in table.columns.difference(COLUMNS):
-        if table[name].str.fullmatch(r"(-?(0|[1-9]\d{0,14})([.,]\d+)?)?").all():
-            with suppress(ValueError):  # Numbers that can be read in two ways stay text.
-                table[name] = read_numbers(table[[name]], decimal)[name]
-    table.attrs.clear()
-    return table
+    names = pd.Series([file.parts[0] for file in nested], dtype=str)
+    standard = standard_labels(names, labels, classes)
+    if unknown := sorted(set(names[standard.isna()])):
+        raise InputError(
+            f"The folders {first_few(unknown)} in {folder} name no known class. If there is a "
+            f"table, give its path instead. {mapping_advice(pd.Series(unknown), classes)}",
+            unknown,
+        )
+    return pd.DataFrame({"path": [file.as_posix() for file in nested], "label": standard})
 
 
 def _locate(folder: Path, name: str) -> Path:
@@ -153,22 +67,60 @@ def _read(folder: Path, name: str) -> np.ndarray:
     return read_image(_locate(folder, name))
 
 
+def _with_pixel_places(table: pd.DataFrame, folder: Path, flip: bool) -> pd.DataFrame:
+    """Count from the top, and take from its mask the place of each row that states none."""
+    masked = table["mask"].ne("") if "mask" in table else pd.Series(False, table.index)
+    masked &= table.reindex(columns=PLACE).isna().any(axis=1)
+    paths, flip = table["path"].unique().tolist(), flip and "y" in table
+    # With one file missing, all are read, so that one message names the damaged ones too.
+    if not flip and all(_locate(folder, file).is_file() for file in paths):
+        paths = table["path"][masked].unique().tolist()
+    shapes = dict(zip(paths, each_file(lambda file: _read(folder, file).shape, paths)))
+    if flip:
+        last = table["path"].map(lambda file: shapes[file][0] - 1)
+        table["y"] = (last - table["y"]).where(lambda y: y != -1, 0)
+        if "ymin" in table and "ymax" in table:
+            table["ymin"], table["ymax"] = last - table["ymax"], last - table["ymin"]
+    if masked.any():
+        found = mask_places(table[masked], lambda name: read_mask(_locate(folder, name)), shapes)
+        table[PLACE] = table.reindex(columns=PLACE).fillna(found)
+    return table
+
+
+def _all_raw(folder: Path, paths: list[str]) -> bool:
+    """Tell whether the images are raw, and refuse a mixture."""
+    dicoms = [p for p in paths if Path(p).suffix.lower() not in SUFFIXES - {".dcm", ".dicom"}]
+    raw = [path for path in dicoms if is_for_processing(_locate(folder, path))]
+    if 0 < len(raw) < len(paths):
+        raise InputError(
+            f"{len(raw)} of {len(paths)} images are raw (FOR PROCESSING), and their greys mean "
+            f"something else than the others': {first_few(raw)}. Keep one kind.",
+            raw,
+        )
+    return bool(raw)
+
+
 def load_images(
-    path: PathLike,
-    labels: Mapping[object, str] | None = None,
-    columns: Mapping[str, str] | None = None,
+    path: PathLike | pd.DataFrame,
+    labels: Mapping[Any, Any] | None = None,
+    columns: Mapping[Any, str] | None = None,
     origin: str = "top-left",
     decimal: str | None = None,
     name: str | None = None,
+    *,
+    root: PathLike | None = None,
+    classes: Sequence[object] | None = None,
+    cropped: bool = False,
 ) -> Dataset:
     """Read your own images.
 
     Parameters
     ----------
-    path : table or folder
-        A CSV, TSV or xlsx table of ``path`` and ``label``, and optionally ``patient``, ``x``,
-        ``y``, ``radius``, ``split``, ``side`` and ``view``. Paths start at the table's folder.
-        Or a folder with one sub-folder for each class.
+    path : table, DataFrame or folder
+        A CSV, TSV or xlsx table with a ``path`` column, and optionally ``label``, ``patient``,
+        ``split``, ``side`` and ``view``. A lesion's place is ``x``, ``y`` and ``radius``, or
+        ``xmin``, ``ymin``, ``xmax`` and ``ymax``, or the path of its ``mask``.
+        A folder has one sub-folder for each class, or holds images without labels.
     labels : dict, optional
         What your labels mean, such as ``{1: "benign", 2: "malignant"}``.
     columns : dict, optional
@@ -179,21 +131,64 @@ def load_images(
         Needed only where numbers such as 1,234 can be read in two ways.
     name : str, optional
         Shown on results. By default, the name of the folder and the table.
+    root : folder, optional
+        Where the paths start. By default the table's folder, or for a DataFrame the current one.
+    classes : list, optional
+        Your own classes, mildest first, such as ``[1, 2, 3, 4]``. Of two, the last is the positive
+        one. They become text. By default normal, benign and malignant.
+    cropped : bool
+        Each image without a place is one lesion's window, however much background it shows.
+
+    Returns
+    -------
+    Dataset
+        Its images are read on demand.
+
+    Examples
+    --------
+    >>> import tempfile, mammolab as ml
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     load_images(ml.write_example(folder, n_patients=4), name="ours")
+    ours: 6 images of 4 patients, 6 lesions
     """
     if origin not in ("top-left", "bottom-left"):
         raise ValueError(f"origin must be 'top-left' or 'bottom-left', not {origin!r}.")
-    source = Path(path).expanduser().absolute()
-    if source.is_dir():
-        folder, table = source, _list_folder(source, labels)
+    names, columns = class_names(classes), columns or {}
+    source = path if isinstance(path, pd.DataFrame) else Path(path).expanduser().absolute()
+    if isinstance(source, Path) and source.is_dir():
+        if columns or root:
+            raise ValueError(f"columns= and root= are for a table, but {source} is a folder.")
+        folder, table, own_name = source, _list_folder(source, labels, names), source.name
     else:
-        folder, table = source.parent, _list_table(source, labels, columns or {}, decimal)
+        is_file = isinstance(source, Path)
+        folder = Path(root or (source.parent if is_file else ".")).expanduser().absolute()
+        own_name = f"{source.parent.name}/{source.name}" if is_file else folder.name
+        table = read_study(open_table(source, columns, ["path"]), labels, columns, names, decimal)
+        if "path" not in table:
+            raise ValueError("There is no column 'path'. If yours has another name, use columns=.")
+        refuse_rows(
+            table["path"] == "", table["path"], "is blank", "Name the file, or remove the row."
+        )
+        for files in table.columns.intersection(["path", "mask"]):
+            table[files] = table[files].str.replace("\\", "/").str.removeprefix("./")
+        table = table.assign(**stated_places(table, unread_columns(table, columns), decimal))
     if table.empty:
-        raise ValueError(f"{source} lists no images.")
-    read, paths = partial(_read, folder), table["path"].unique().tolist()
-    flip = origin == "bottom-left" and "y" in table
-    # With one file missing, all are read, so that one message names the damaged ones too.
-    if flip or not all(_locate(folder, file).is_file() for file in paths):
-        heights = dict(zip(paths, each_file(lambda file: len(read(file)), paths)))
-        table["y"] = (table["path"].map(heights) - 1 - table["y"]).where(lambda y: y != -1, 0)
-    default_name = source.name if source.is_dir() else f"{folder.name}/{source.name}"
-    return Dataset(table.reset_index(drop=True), read, name or default_name)
+        raise ValueError(f"{name or own_name} lists no images.")
+    table = _with_pixel_places(table, folder, origin == "bottom-left")
+    check_rows(table)
+    table, raw = table.reset_index(drop=True), _all_raw(folder, table["path"].unique().tolist())
+    table.attrs.clear()
+    located = table.reindex(columns=["x"])["x"].notna()
+    is_normal = table.reindex(columns=["label"])["label"].eq("normal")
+    unplaced = table[located.any() & ~located & ~is_normal & (not cropped)].filter(
+        ["path", "label"]
+    )
+    return Dataset(
+        table,
+        partial(_read, folder),
+        (name or own_name) + " (raw, FOR PROCESSING)" * raw,
+        unplaced.assign(reason="no place is given"),
+        classes=names,
+        cropped=cropped,
+        raw=raw,
+    )

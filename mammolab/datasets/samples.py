@@ -34,6 +34,9 @@ def describe_cut(cut: dict[str, Any] | None, shape: tuple[int, ...] | None) -> s
     """How images were cut, in words."""
     kind = cut["window"] if cut else "ready-cut"
     size = f" of {' x '.join(map(str, shape))}" if shape else ""
+    if shape and len(shape) == 1:
+        return f"rows{size} features"
+    size += " from raw images" if cut and cut.get("raw") else ""
     if cut and kind == "breast":
         return f"whole breasts{size}, muscle {'removed' if cut['remove_pectoral'] else 'kept'}"
     return f"{kind} windows{size}"
@@ -53,7 +56,7 @@ def link_patients(
         linked.merge(patients[a], patients[b])
     listed = "; ".join(
         f"{names[a]} (patient {patients[a]}) and {names[b]} (patient {patients[b]})"
-        for a, b in twins[:20]
+        for a, b in twins[:5]
     )
     warnings.warn(
         f"Identical images under different patients ({len(twins)} duplicates): {listed}. "
@@ -63,17 +66,41 @@ def link_patients(
     return np.array([linked[patient] for patient in patients])
 
 
+def _as_images(images: ArrayLike) -> np.ndarray:
+    """A stack of floats. Integers are scaled by their depth, as read_image scales them."""
+    if isinstance(images, (list, tuple)) and len({np.asarray(i).dtype for i in images}) > 1:
+        images = [_as_images(np.asarray(image)[None])[0] for image in images]
+    stack = np.asarray(images)
+    if stack.ndim != 3:
+        raise ValueError(
+            f"images must have shape (n, height, width), not {stack.shape}. For a table of "
+            "numbers, use load_features."
+        )
+    if stack.dtype.kind == "f":
+        return stack
+    if stack.dtype.kind not in "ub" or stack.itemsize > 2:
+        raise ValueError(
+            f"The value of white is unknown for {stack.dtype} images. Give uint8, uint16, or "
+            "floats from 0 to 1."
+        )
+    return np.divide(stack, 1 if stack.dtype == bool else 256**stack.itemsize - 1, dtype=np.float32)
+
+
 class Samples:
     """Images of one size, each with a label and a patient.
 
     Parameters
     ----------
     images : array of shape (n, height, width)
-    labels : n of "normal", "benign" and "malignant"
+        Floats from 0 to 1. uint8 and uint16 are scaled to that. :func:`load_features` puts a
+        DataFrame here.
+    labels : n of the classes, or None for samples that are only to be predicted
     patients : n identifiers, or None if they are not known, so that folds are by image
     table : DataFrame with n rows, optional
     name : str
         Shown on every result.
+    classes : list, optional
+        The classes, mildest first. They become text. By default normal, benign and malignant.
 
     Examples
     --------
@@ -84,30 +111,64 @@ class Samples:
     def __init__(
         self,
         images: ArrayLike,
-        labels: ArrayLike,
+        labels: ArrayLike | None = None,
         patients: ArrayLike | None = None,
         table: pd.DataFrame | None = None,
         name: str = "unnamed samples",
+        *,
+        classes: Sequence[object] | None = None,
     ) -> None:
-        self.images, self.labels, self.name = np.asarray(images), np.asarray(labels, str), name
-        if self.images.ndim != 3:
-            raise ValueError(f"images must have shape (n, height, width), not {self.images.shape}.")
-        self.by_image = patients is None
+        is_table = isinstance(images, pd.DataFrame)
+        self.images: Any = (
+            pd.DataFrame(images).reset_index(drop=True) if is_table else _as_images(images)
+        )
+        self._labels = None if labels is None else np.asarray(labels, str)
+        self.name, self.by_image = name, patients is None
+        self.all_classes = LABELS if classes is None else tuple(map(str, classes))
         self.patients = np.arange(len(self.images)) if patients is None else np.asarray(patients)
         for what, values in {"labels": labels, "patients": patients, "table": table}.items():
             if values is not None and np.shape(values)[:1] != (len(self),):
                 raise ValueError(f"There are {len(self)} images: {what} needs one entry for each.")
-        if unknown := set(self.labels.tolist()) - set(LABELS):
-            raise ValueError(f"Labels must be {', '.join(LABELS)}. Rename {sorted(unknown)[:5]}.")
+        if self.has_labels and (unknown := set(self.labels.tolist()) - set(self.all_classes)):
+            raise ValueError(
+                f"Labels must be {', '.join(self.all_classes)}. Rename {sorted(unknown)[:5]}, or "
+                "name your own classes with classes=."
+            )
         if patients is not None and pd.isna(np.asarray(patients, object)).any():
             raise ValueError("Some patients are blank. Name them all, or pass patients=None.")
         if self.patients.dtype == object:
             self.patients = self.patients.astype(str)
         if table is None:
-            table = pd.DataFrame({"label": self.labels, "patient": self.patients})
+            known = {"label": self.labels} if self.has_labels else {}
+            table = pd.DataFrame(known | {"patient": self.patients})
         self.table = table.reset_index(drop=True)
         self.cut: dict[str, Any] | None = None  # Set by the Dataset that cut the images.
         self.left_out = pd.DataFrame({"reason": []}, dtype=str)
+
+    @property
+    def has_labels(self) -> bool:
+        """Whether the true classes are known."""
+        return self._labels is not None
+
+    @property
+    def labels(self) -> np.ndarray:
+        """Each sample's class."""
+        if self._labels is None:
+            raise ValueError(
+                f"{self.name} has no labels, so it serves only for predict(). To learn or test on "
+                "it, give its table a 'label' column, or name that column with columns=, or put "
+                "the images in a folder for each class."
+            )
+        return self._labels
+
+    @labels.setter
+    def labels(self, labels: ArrayLike) -> None:
+        self._labels = np.asarray(labels, str)
+
+    @property
+    def are_images(self) -> bool:
+        """False for rows of numbers, which can be equal without being duplicates."""
+        return self.images.ndim == 3 and min(self.images.shape[1:]) > 1
 
     def __len__(self) -> int:
         return len(self.images)
@@ -116,23 +177,29 @@ class Samples:
         """Some of the samples, by a mask, a slice or a list of positions."""
         chosen = np.atleast_1d(np.arange(len(self))[rows])  # type: ignore[index]
         part = copy(self)
-        part.images, part.labels = self.images[chosen], self.labels[chosen]
-        part.patients = self.patients[chosen]
+        part.images, part.patients = self.images.take(chosen, axis=0), self.patients[chosen]
+        part._labels = self.labels[chosen] if self.has_labels else None
         part.table = self.table.iloc[chosen].reset_index(drop=True)
+        if isinstance(part.images, pd.DataFrame):
+            part.images = part.images.reset_index(drop=True)
         return part
 
     def __repr__(self) -> str:
-        counts = ", ".join(f"{(self.labels == label).sum()} {label}" for label in self.classes)
+        counts = "no labels"
+        if self.has_labels:
+            form = "{} {}" if set(self.classes) <= set(LABELS) else "{} of class {}"
+            counts = ", ".join(form.format((self.labels == c).sum(), c) for c in self.classes)
         who = (
             "with no patients named" if self.by_image else f"of {len(set(self.patients))} patients"
         )
-        _, height, width = self.images.shape
-        return f"{self.name}: {len(self)} images of {height} x {width} ({counts}) {who}"
+        size = " x ".join(map(str, self.images.shape[1:]))
+        what = f"images of {size}" if self.images.ndim == 3 else f"rows of {size} features"
+        return f"{self.name}: {len(self)} {what} ({counts}) {who}"
 
     @property
     def classes(self) -> list[str]:
         """The labels that occur, from the mildest to the worst."""
-        return [label for label in LABELS if label in self.labels]
+        return [label for label in self.all_classes if label in self.labels]
 
     @property
     def windows(self) -> str:

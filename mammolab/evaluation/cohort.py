@@ -1,6 +1,5 @@
 """Who is in a study: all that a result needs to know of its samples, without their pixels."""
 
-from collections import Counter
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -20,9 +19,10 @@ def check_samples(samples: object) -> None:
         )
 
 
-def is_blank(image: np.ndarray) -> bool:
-    """Blank images and single numbers are alike by chance, so they count as no duplicates."""
-    return bool(image.min() == image.max())
+def image_digests(samples: Samples) -> dict[int, str]:
+    """Fingerprints by row. Blank images and rows of numbers get none: they are alike by chance."""
+    images = enumerate(samples.images) if samples.are_images else ()
+    return {n: image_digest(i) for n, i in images if i[0, 0] != i[-1, -1] or i.min() < i.max()}
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -48,11 +48,8 @@ class Cohort:
         patients = np.array(
             [first.setdefault(patient_key(p), p) for p in samples.patients.tolist()]
         )
-        counts = Counter(digests := [image_digest(image) for image in samples.images])
-        digests = [
-            f"row {row}" if counts[key] > 1 and is_blank(samples.images[row]) else key
-            for row, key in enumerate(digests)
-        ]
+        known = image_digests(samples)
+        digests = [known.get(row, f"row {row}") for row in range(len(samples))]
         names = samples.table["path"].array if "path" in samples.table else range(len(samples))
         return cls(
             name=samples.name,

@@ -53,4 +53,6 @@ class Captioned:
         rows = [[corner, *table.columns], ["---"] * (table.shape[1] + 1), *table.itertuples()]
         cells = [[", ".join(c) if isinstance(c, tuple) else str(c) for c in row] for row in rows]
         lines = [f"| {' | '.join(row)} |" for row in cells]
-        return "\n".join([self.caption.replace("\n", ". ").rstrip(".") + ".", "", *lines])
+        first, *others = self.caption.rstrip(".").split("\n")
+        caption = ". ".join([first, *(line[0].upper() + line[1:] for line in others)])
+        return "\n".join([f"{caption}.", "", *lines])

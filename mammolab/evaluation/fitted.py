@@ -9,10 +9,10 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.exceptions import NotFittedError
 
 from ..datasets.dataset import Dataset
-from ..datasets.samples import LABELS, Samples, describe_cut, image_digest, patient_key
+from ..datasets.samples import LABELS, Samples, describe_cut, patient_key
 from ..parallel import one_blas_thread
 from .cache import precompute
-from .cohort import Cohort, check_samples, is_blank
+from .cohort import Cohort, check_samples, image_digests
 from .loop import Predictions, fit_steps, predict_steps
 from .result import Result
 from .steps import check_model, seeded, steps_of
@@ -30,6 +30,8 @@ class Training:
         How the windows were cut, if that is known.
     shape : tuple or None
         That of one sample.
+    brightest : float or None
+        The largest pixel value.
     random_state : int
     digests : frozenset of str
         Fingerprints of the images, by which :func:`validate` knows them again.
@@ -40,6 +42,7 @@ class Training:
     classes: list[str]
     cut: dict[str, Any] | None = None
     shape: tuple[int, ...] | None = None
+    brightest: float | None = None
     random_state: int = 0
     digests: frozenset[str] = frozenset()
     name: str | None = None
@@ -65,8 +68,12 @@ def training_of(fitted: BaseEstimator) -> Training:
 
 
 def _digests(samples: Samples) -> frozenset[str]:
-    windows = [image_digest(image) for image in samples.images if not is_blank(image)]
-    return frozenset([*windows, *samples.table.get("digest", pd.Series()).dropna()])
+    films = samples.table.get("digest", pd.Series()).dropna()
+    return frozenset([*image_digests(samples).values(), *map(str, films)])
+
+
+def _brightest(samples: Samples) -> float | None:
+    return float(max(samples.images.max(), -samples.images.min())) if samples.are_images else None
 
 
 def fit(
@@ -107,6 +114,7 @@ def fit(
         classes=cohort.classes,
         cut=samples.cut,
         shape=samples.images.shape[1:],
+        brightest=_brightest(samples),
         random_state=random_state,
         digests=_digests(samples),
         name=samples.name,
@@ -126,19 +134,34 @@ def _cut_as_in_training(
                 "This model does not know how its windows were cut, as fit() was not given the "
                 "output of rois() or breasts(). Cut the data as in training, and pass the Samples."
             )
-        normals = normals and "normal" in training.classes and "normal" in data.table["label"].array
+        normals = (
+            normals
+            and "normal" in training.classes
+            and "normal" in list(data.table.get("label", []))
+        )
         data = data.cut_like(cut, normals, n_jobs)
     check_samples(data)
-    ours, theirs = describe_cut(cut, training.shape), data.windows
-    kinds = {each["window"] for each in (cut, data.cut) if each} - {"ready-cut"}
-    same_kind = (
-        cut == data.cut or (len(kinds) < 2 and "breast" not in kinds) or not (cut and data.cut)
-    )
-    if not same_kind or training.shape not in (None, data.images.shape[1:]):
+    if _cuts_differ(cut, data.cut) or training.shape not in (None, data.images.shape[1:]):
         raise ValueError(
-            f"The model learnt from {ours}, but these are {theirs}. Cut both the same way."
+            f"The model learnt from {describe_cut(cut, training.shape)}, but these are "
+            f"{data.windows}. Cut both the same way."
+        )
+    seen, given = training.brightest, _brightest(data)
+    if seen and given and not 0.01 < given / seen < 100:
+        raise ValueError(
+            f"The model learnt from pixels up to {seen:.3g}, but these reach {given:.3g}. Scale "
+            "both from 0 to 1."
         )
     return data
+
+
+def _cuts_differ(first: dict[str, Any] | None, second: dict[str, Any] | None) -> bool:
+    """Whether two cuts are known to differ. Ready-cut windows may be of either kind."""
+    if first is None or second is None:
+        return False
+    if "ready-cut" in (kinds := (first["window"], second["window"])) and "breast" not in kinds:
+        return first.get("raw") != second.get("raw")
+    return first != second
 
 
 def _predict(fitted: BaseEstimator, samples: Samples, n_jobs: int) -> Predictions:
@@ -234,9 +257,9 @@ def validate(
         raise ValueError(f"pool must be 'breast' or None, not {pool!r}.")
     training = training_of(fitted)
     samples = _cut_as_in_training(training, data, True, n_jobs)
-    caveats = _check_unseen(training, samples)
+    labelled, caveats = samples.classes, _check_unseen(training, samples)
     cohort = Cohort.of(samples, to_learn_from=False)
-    if new := [name for name in cohort.classes if name not in training.classes]:
+    if new := [name for name in labelled if name not in training.classes]:
         raise ValueError(f"The training set has no {' or '.join(new)} samples to learn from.")
     design = f"separate test set, fitted {f'on {training.name}' if training.name else 'earlier'}"
     result = Result.gather(

@@ -45,7 +45,9 @@ def without_blanks(samples: Samples, columns: list[str], remarks: list[str]) -> 
 
 def shortcuts(samples: Samples) -> dict[str, np.ndarray]:
     """Numbers that need no texture, by name."""
-    numbers = {"mean brightness": samples.images.mean(axis=(1, 2), dtype=float)}
+    numbers = {}
+    if samples.images.ndim == 3:
+        numbers["mean brightness"] = samples.images.mean(axis=(1, 2), dtype=float)
     sizes = samples.table.reindex(columns=["radius", "diameter_px"])
     sizes = sizes.apply(pd.to_numeric, errors="coerce")
     diameters = sizes["diameter_px"].fillna(2 * sizes["radius"]).to_numpy(float)

@@ -228,7 +228,8 @@ def sweep(
     prepared = [precompute(clone(pipeline), samples.images, n_jobs) for pipeline in pipelines]
     seeds = range(random_state, random_state + repeats)
     jobs = [(rest, X, seed) for seed in seeds for rest, X in prepared]
-    data = digest(samples.images), samples.images.shape, cohort.by_image, cohort.classes
+    values, names = np.asarray(samples.images), list(getattr(samples.images, "columns", []))
+    data = digest(values), values.shape, names, cohort.by_image, cohort.classes
     people = cohort.labels.tolist(), cohort.patients.tolist()
     facts = repr([data, people, protocol, n_folds, picked_by, seeds, get_config()])
     run = partial(_run_cell, cohort, protocol, n_folds, picked_by)

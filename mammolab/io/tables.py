@@ -4,15 +4,24 @@ import csv
 import io
 import re
 import unicodedata
+import zipfile
 from collections.abc import Iterator, Sequence
+from itertools import islice, zip_longest
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 from bs4 import UnicodeDammit
 
-MAX_TABLE_BYTES = 100_000_000
+from .problems import InputError, first_few
+
+MAX_CELLS = 30_000_000
+MAX_ROWS = 1_100_000
+MAX_BYTES = 2_000_000_000  # Of a workbook, once it is unpacked.
+MAX_SWELLING = 50  # Real workbooks unpack to less than 20 times their size.
 TITLE_ROWS = 100
-Row = Sequence[str]
+UNSTORED = "(a formula with no stored value)"
+Row = list[str]
 
 
 def read_text(path: Path) -> str:
@@ -22,116 +31,146 @@ def read_text(path: Path) -> str:
 
 def tidy(cell: str) -> str:
     """Text without stray or invisible spaces, and with one spelling for each accent."""
-    return unicodedata.normalize("NFC", re.sub("[\u200b\ufeff]", "", cell)).strip()
+    return _spelt_alike(cell).strip()
+
+
+def _spelt_alike(text: str) -> str:
+    return unicodedata.normalize("NFC", text.replace("\u200b", "").replace("\ufeff", ""))
+
+
+def _check_size(rows: int, cells: int) -> None:
+    if rows > MAX_ROWS or cells > MAX_CELLS:
+        raise ValueError(
+            f"the table is over the limit of {MAX_CELLS:,} cells or {MAX_ROWS:,} rows, empty ones "
+            "included. Copy the rows and columns that you need into a new one."
+        )
+
+
+def _has_formulas(path: Path) -> bool:
+    """Look through a workbook's XML, and refuse one past the limits before it is parsed."""
+    with zipfile.ZipFile(path) as archive:
+        limit = min(MAX_BYTES, max(10_000_000, MAX_SWELLING * path.stat().st_size))
+        if sum(part.file_size for part in archive.infolist()) > limit:
+            raise ValueError(f"the workbook unpacks to over its limit of {limit:,} bytes.")
+        cells, found = 0, False
+        for name in filter(re.compile(r"worksheets/[^/]*\.xml").search, archive.namelist()):
+            with archive.open(name) as sheet:
+                while block := sheet.read(2**24):
+                    _check_size(0, cells := cells + block.count(b"<c "))
+                    found = found or b"</f>" in block or b":f>" in block
+    return found
+
+
+def _shown(cell: Any, formula: Any) -> str:
+    if cell.value is None:
+        return UNSTORED if formula.data_type == "f" and cell.data_type == "n" else ""
+    if isinstance(cell.value, int) and re.fullmatch("0+", cell.number_format or ""):
+        return str(cell.value).zfill(len(cell.number_format))  # Patient 007 is stored as 7.
+    return tidy(str(cell.value))
 
 
 def _sheets(path: Path) -> Iterator[tuple[Iterator[Row], str]]:
     from openpyxl import load_workbook
+    from openpyxl.cell.read_only import EMPTY_CELL
 
-    def shown(value: object, number_format: str | None) -> str:
-        if isinstance(value, int) and re.fullmatch("0+", number_format or ""):
-            return str(value).zfill(len(number_format or ""))  # Patient 007 is stored as 7.
-        return "" if value is None else str(value)
+    def rows(*sheets: Any) -> Iterator[Row]:
+        for sheet in sheets:
+            sheet.reset_dimensions()
+        for versions in zip(*(sheet.iter_rows() for sheet in sheets)):
+            pairs = zip(versions[0], versions[-1])
+            yield ["" if cell is EMPTY_CELL else _shown(cell, formula) for cell, formula in pairs]
 
     try:
-        book = load_workbook(io.BytesIO(path.read_bytes()), read_only=True, data_only=True)
+        passes = [True, False] if _has_formulas(path) else [True]
+        contents = path.read_bytes()
+        books = [load_workbook(io.BytesIO(contents), True, data_only=only) for only in passes]
+    except (ValueError, FileNotFoundError):
+        raise
     except Exception as error:
-        raise ValueError(f"Cannot read {path} ({error}). Save it as .xlsx or .csv.") from error
-    for sheet in book.worksheets:
-        sheet.reset_dimensions()
-        yield ([shown(c.value, c.number_format) for c in row] for row in sheet.iter_rows()), "cells"
+        raise ValueError(f"the file is no xlsx workbook ({error}). Save it as one.") from error
+    for sheets in zip(*(book.worksheets for book in books)):
+        yield rows(*sheets), "cells"
 
 
 def _splittings(path: Path) -> Iterator[tuple[Iterator[Row], str]]:
-    text = read_text(path)
-    for separator in ",;\t|":
-        lines = io.StringIO(text, newline="")
-        yield csv.reader(lines, delimiter=separator, skipinitialspace=True), separator
+    if path.stat().st_size > MAX_BYTES // 2:
+        raise ValueError(f"the file is over the limit of {MAX_BYTES // 2:,} bytes.")
+    text = _spelt_alike(read_text(path))
+    _check_size(n_lines := max(map(text.count, "\r\n")), 0)
+
+    def rows(separator: str) -> Iterator[Row]:
+        lines = (match[0] for match in re.finditer(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+", text))
+        for number, row in enumerate(csv.reader(lines, delimiter=separator, skipinitialspace=True)):
+            if number == TITLE_ROWS + 1:  # Only the true separator is read this far.
+                _check_size(0, n_lines + text.count(separator))
+            yield list(map(str.strip, row))
+
+    return ((rows(separator), separator) for separator in ",;\t|")
 
 
-def _under_header(rows: Iterator[Row], required: Sequence[str]) -> pd.DataFrame | None:
-    """The rows below the first one that names the required columns, by their row numbers."""
-    numbered = ((number, [tidy(cell) for cell in row]) for number, row in enumerate(rows, start=1))
-    for number, header in numbered:
-        folded = [name.casefold() for name in header]
-        if set(required) <= set(folded):
-            break
-        if number > TITLE_ROWS:
-            return None
-    else:
-        return None
-    body = {n: row for n, row in numbered if any(row) and [c.casefold() for c in row] != folded}
-    for number, row in body.items():
+def _find_header(rows: Iterator[Row], required: Sequence[str]) -> tuple[int, Row] | None:
+    for number, row in enumerate(islice(rows, TITLE_ROWS + 1), start=1):
+        if set(required) <= {name.casefold() for name in row}:
+            return number, row
+    return None
+
+
+def _body(rows: Iterator[Row], start: int, header: Row) -> pd.DataFrame:
+    """The rows below the header, by their row numbers."""
+    body, cells, folded = {}, 0, [name.casefold() for name in header]
+    named = max(n for n, name in enumerate(header) if name)
+    for number, row in enumerate(rows, start=start + 1):
+        _check_size(number, cells := cells + max(len(row), named + 1))
         if any(row[len(header) :]):
             raise ValueError(
                 f"row {number} has more cells than the header. Name every column, and put "
                 "quotes round a cell that holds the separator."
             )
-        if any(len(re.findall(r"\n[^\n]*\.(?:png|dcm|jpe?g|tiff?|pgm)[,;\t]", c)) for c in row):
+        text = "".join(row)
+        if "\n" in text and re.search(r"\n[^\n]*\.(?:png|dcm|jpe?g|tiff?|pgm)[,;\t]", text):
             raise ValueError(f"row {number} opens a quote that swallows the rows below. Close it.")
-    cells = [(row + [""] * len(header))[: len(header)] for row in body.values()]
-    table = pd.DataFrame(cells, index=list(body), dtype=str, columns=range(len(header)))
-    used = [n for n, name in enumerate(header) if name or table[n].ne("").any()]
-    return table[used].set_axis([header[n] or f"column {n + 1}" for n in used], axis=1)
+        repeats_header = row[named:][:1] == [] or row[named].casefold() == folded[named]
+        if text and not (repeats_header and [cell.casefold() for cell in row] == folded):
+            body[number] = row
+    _check_size(0, len(body) * max(map(len, body.values()), default=0))
+    columns = zip_longest(header, zip_longest(*body.values(), fillvalue=""))
+    used = [(n, name, cells) for n, (name, cells) in enumerate(columns) if name or any(cells or ())]
+    table = pd.DataFrame({n: cells or "" for n, _, cells in used}, index=list(body), dtype=str)
+    return table.set_axis([name or f"column {n + 1}" for n, name, _ in used], axis=1)
 
 
-def read_table(path: Path, required: Sequence[str]) -> pd.DataFrame:
+def read_table(path: Path, required: Sequence[str], preferred: Sequence[str] = ()) -> pd.DataFrame:
     """Read the table whose header has the ``required`` columns, in any letter case.
 
-    All cells are text. The index holds the row numbers that a spreadsheet shows, and
-    ``attrs["separator"]`` says what stood between the cells.
+    Of several sheets, it is the one that has the ``preferred`` columns too. All cells are text. The
+    index holds the row numbers that a spreadsheet shows, and ``attrs["separator"]`` says what stood
+    between the cells.
     """
-    if path.stat().st_size > MAX_TABLE_BYTES:
-        raise ValueError(f"{path} is over the limit of {MAX_TABLE_BYTES:,} bytes for a table.")
     is_workbook = path.suffix.lower() in (".xlsx", ".xlsm", ".xls", ".ods")
-    found = []
-    for rows, separator in _sheets(path) if is_workbook else _splittings(path):
-        try:
-            table = _under_header(rows, required)
-        except (ValueError, csv.Error) as error:
-            raise ValueError(f"In {path}, {error}") from error
-        if table is not None:
-            table.attrs["separator"] = separator
-            found.append(table)
-    if not found:
-        raise ValueError(f"{path} has no header row with the columns {' and '.join(required)}.")
-    if len(found) > 1:
-        raise ValueError(f"{path} has {len(found)} sheets of images. Keep one, or join them.")
-    return found[0]
+    try:
+        found = []
+        for rows, separator in _sheets(path) if is_workbook else _splittings(path):
+            if heading := _find_header(rows, required):
+                names = {name.casefold() for name in heading[1]}
+                rank = len(names & set(preferred)) if is_workbook else len(names)
+                found.append((rank, rows, heading, separator))
+        if not found:
+            raise ValueError(
+                f"there is no header row with the columns {' and '.join(required[:5])}. If yours "
+                "have other names, say so with columns=."
+            )
+        rank, rows, heading, separator = max(found, key=lambda each: each[0])
+        if is_workbook and (count := [each[0] for each in found].count(rank)) > 1:
+            raise ValueError(f"there are {count} sheets of images. Keep one, or join them.")
+        table = _body(rows, *heading)
+    except (ValueError, csv.Error) as error:
+        raise ValueError(f"In {path}, {error}") from error
+    table.attrs["separator"] = separator
+    return table
 
 
 def refuse_rows(bad: pd.Series, cells: pd.Series, cause: str, remedy: str) -> None:
     """Raise an error that names the rows where ``bad`` holds, if there are any."""
     if bad.any():
-        listed = ", ".join(f"row {n} ({cell!r})" for n, cell in cells[bad].head(10).items())
-        more = f" and {bad.sum() - 10} more rows" if bad.sum() > 10 else ""
-        raise ValueError(f"Column {cells.name!r} {cause} in {listed}{more}. {remedy}")
-
-
-def read_numbers(table: pd.DataFrame, decimal: str | None = None) -> pd.DataFrame:
-    """Text columns as floats, with a decimal point or comma. A blank cell or NA is NaN."""
-    if decimal not in (None, ".", ","):
-        raise ValueError(f"decimal must be '.' or ',', not {decimal!r}.")
-    usual = {";": ",", ",": ".", "cells": "."}.get(table.attrs.get("separator", ""))
-    table = table.replace(
-        r"(?i)^(na|n/a|nan|#n/a|null|none|-)$|(?<=\d)[\s'’](?=\d{3})", "", regex=True
-    )
-    grouped = r"[1-9]\d{0,2}[.,]\d{3}"  # 1,234 and 1.234 can be read in two ways.
-    cells = pd.Series(table.to_numpy().ravel(), dtype=str)
-    evidence = set(cells[~cells.str.fullmatch(grouped)].str.extract(r"([.,])\d+$")[0].dropna())
-    mark = decimal or (evidence.pop() if len(evidence) == 1 else None)
-    numbers = {}
-    for name, column in table.items():
-        text = column
-        if mark:
-            thousands = "," if mark == "." else "."
-            is_grouped = text.str.fullmatch(rf"[1-9]\d{{0,2}}[{thousands}]\d{{3}}([{mark}]\d+)?")
-            text = text.mask(is_grouped, text.str.replace(thousands, ""))
-        else:
-            unsure = text.str.fullmatch(grouped) & ~text.str.contains(usual or "!", regex=False)
-            remedy = "Say which mark is the decimal one: decimal='.' or decimal=','."
-            refuse_rows(unsure, column, "has a number that can be read in two ways", remedy)
-        numbers[name] = pd.to_numeric(text.str.replace(",", "."), errors="coerce").astype(float)
-        unread = (text != "") & ~(numbers[name].abs() < float("inf"))
-        refuse_rows(unread, column, "is not a number", "Give plain numbers, in pixels.")
-    return pd.DataFrame(numbers)
+        rows = [f"row {n} ({cell!r})" for n, cell in cells[bad].items()]
+        raise InputError(f"Column {cells.name!r} {cause} in {first_few(rows)}. {remedy}", rows)

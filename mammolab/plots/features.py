@@ -1,14 +1,23 @@
 """Figures of features."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
 from sklearn.base import BaseEstimator
 
-from .style import CLASS_COLOURS, SERIES_COLOURS, titled
+from .style import CLASS_COLOURS, SERIES_COLOURS, class_colours, plain, titled
 
 MARKERS = {"normal": "s", "benign": "o", "malignant": "^"}
+
+
+def _colours(labels: np.ndarray) -> dict[str, Any]:
+    names = np.unique(labels).tolist()
+    return class_colours(
+        [n for n in CLASS_COLOURS if n in names] if set(names) <= set(MARKERS) else names
+    )
 
 
 def pvalues(values: np.ndarray, title: str = "", ax: Axes | None = None) -> Axes:
@@ -27,9 +36,8 @@ def ecdf(feature: pd.Series, labels: np.ndarray, title: str = "", ax: Axes | Non
     import seaborn
 
     ax = titled(ax, title)
-    for label, colour in CLASS_COLOURS.items():
-        if label in labels:
-            seaborn.ecdfplot(x=feature[labels == label], color=colour, label=label, ax=ax)
+    for label, colour in _colours(labels).items():
+        seaborn.ecdfplot(x=feature[labels == label], color=colour, label=plain(label), ax=ax)
     ax.set_ylabel("share of the class")
     ax.locator_params(axis="x", nbins=4)
     ax.legend(fontsize=8.5, frameon=False, loc="lower right")
@@ -48,14 +56,14 @@ def decision_regions(
     margin = 0.05 * np.ptp(points, axis=0)
     x, y = np.linspace(points.min(axis=0) - margin, points.max(axis=0) + margin, 120).T
     answers = classifier.predict(np.stack(np.meshgrid(x, y), axis=-1).reshape(-1, 2))
-    numbers = (answers[:, None] == np.array(list(CLASS_COLOURS))).argmax(axis=1).reshape(120, 120)
-    colours = ListedColormap(list(CLASS_COLOURS.values()))
-    ax.pcolormesh(x, y, numbers, cmap=colours, vmin=0, vmax=2, alpha=0.2)
-    for label, colour in CLASS_COLOURS.items():
-        if label in labels:
-            across, up = points[labels == label].T
-            ax.scatter(across, up, 12, colour, marker=MARKERS[label], label=label)
-    ax.set(xlabel=features.columns[0], ylabel=features.columns[1])
+    colours = _colours(labels)
+    numbers = (answers[:, None] == np.array(list(colours))).argmax(axis=1).reshape(120, 120)
+    tints = ListedColormap(list(colours.values()))
+    ax.pcolormesh(x, y, numbers, cmap=tints, vmin=0, vmax=len(colours) - 1, alpha=0.2)
+    for label, colour in colours.items():
+        across, up = points[labels == label].T
+        ax.scatter(across, up, 12, color=colour, marker=MARKERS.get(label, "o"), label=plain(label))
+    ax.set(xlabel=plain(features.columns[0]), ylabel=plain(features.columns[1]))
     ax.locator_params(nbins=4)
     ax.legend(fontsize=8, loc="upper left")
     return ax

@@ -9,7 +9,7 @@ from matplotlib.patches import Circle
 
 from ..datasets.dataset import Dataset
 from ..datasets.samples import Samples
-from .style import CLASS_COLOURS, SERIES_COLOURS, panels, titled
+from .style import SERIES_COLOURS, class_colours, panels, titled
 
 
 def image(
@@ -39,8 +39,11 @@ def gallery(
     ax: Sequence[Axes] | None = None,
 ) -> Sequence[Axes]:
     """A row of images for each class or, given ``titles``, the first images in one row."""
+    labels = samples.labels if samples.has_labels else np.full(len(samples), "")
+    colours = class_colours(samples.all_classes)
     if titles is None:
-        rows = [np.flatnonzero(samples.labels == label)[:per_class] for label in samples.classes]
+        present = samples.classes if samples.has_labels else [""]
+        rows = [np.flatnonzero(labels == label)[:per_class] for label in present]
     else:
         rows, per_class = [np.arange(len(titles))], len(titles)
     axes = np.array(
@@ -50,18 +53,23 @@ def gallery(
         panel.set_axis_off()
     for row, chosen in zip(axes.reshape(len(rows), -1), rows):
         for panel, n in zip(row, chosen):
-            image(samples.images[n], titles[n] if titles else samples.labels[n], panel)
-            panel.title.set_color(CLASS_COLOURS[samples.labels[n]])
+            image(samples.images[n], titles[n] if titles else labels[n], panel)
+            panel.title.set_color(colours.get(labels[n], "black"))
     return list(axes)
 
 
 def overlay(data: Dataset, path: str, ax: Axes | None = None) -> Axes:
     """A film with a circle on each of its lesions, to show whether the coordinates are right."""
     rows = data.table[data.table["path"] == path]
-    ax = image(data.read(path), f"{data.name}\n{path}: {', '.join(rows['label'].unique())}", ax)
+    labels = ": " + ", ".join(rows["label"].unique()) if "label" in rows else ""
+    ax, colours = (
+        image(data.read(path), f"{data.name}\n{path}{labels}", ax),
+        class_colours(data.classes),
+    )
     for row in rows.reindex(columns=["label", "x", "y", "radius"]).dropna(subset="x").itertuples():
-        radius = 20 if np.isnan(row.radius) else row.radius
-        ax.add_patch(
-            Circle((row.x, row.y), radius, fill=False, color=CLASS_COLOURS[row.label], lw=1.8)
+        radius, colour = (
+            20 if np.isnan(row.radius) else row.radius,
+            colours.get(row.label, "yellow"),
         )
+        ax.add_patch(Circle((row.x, row.y), radius, fill=False, color=colour, lw=1.8))
     return ax

@@ -14,7 +14,7 @@ from ..evaluation.metrics import SHOWN
 from ..evaluation.permutation import PermutationTest
 from ..evaluation.result import Result
 from ..evaluation.sweeps import Sweep
-from .style import CLASS_COLOURS, SERIES_COLOURS, plain, titled
+from .style import SERIES_COLOURS, class_colours, plain, titled
 
 Results = Result | Comparison | Mapping[Any, Result]
 NAMES = {name: name.upper() for name in ("auc", "tpr", "fpr", "mcc", "rrse", "ppv", "npv")}
@@ -50,7 +50,11 @@ def roc(results: Results, ax: Axes | None = None, title: str | None = None) -> A
                 continue
             x, y, _ = roc_curve(result.truth == c, result.scores[:, c])
             words = [name, "" if binary else result.classes[c], f"AUC {auc:.2f}"]
-            colour = SERIES_COLOURS[number % 6] if binary else CLASS_COLOURS[result.classes[c]]
+            colour = (
+                SERIES_COLOURS[number % 6]
+                if binary
+                else class_colours(result.classes)[result.classes[c]]
+            )
             label = plain(", ".join(filter(None, words))) if binary or number == 0 else None
             ax.plot(x, y, style, color=colour, label=label)
     ax.legend(loc="lower right", fontsize=8.5, frameon=False)

@@ -1,14 +1,27 @@
 """One look for all figures, in Okabe and Ito's colour-blind-safe palette."""
 
 import textwrap
+from collections.abc import Sequence
 from typing import Any
 
 import matplotlib.pyplot as plt
+import numpy as np
 from matplotlib.axes import Axes
 
 CLASS_COLOURS = {"normal": "#009E73", "benign": "#0072B2", "malignant": "#D55E00"}
 # Whatever is not a class takes the palette's other colours.
 SERIES_COLOURS = ["#000000", "#E69F00", "#CC79A7", "#56B4E9", "#999999", "#F0E442"]
+
+
+def class_colours(classes: Sequence[str]) -> dict[str, Any]:
+    """A colour for each class, mildest first. Your own go from blue to vermilion."""
+    if set(classes) <= set(CLASS_COLOURS):
+        return {name: CLASS_COLOURS[name] for name in classes}
+    palette = ["#0072B2", "#56B4E9", "#009E73", "#999999", "#E69F00", "#CC79A7", "#D55E00"]
+    if len(classes) > len(palette):
+        return dict(zip(classes, plt.get_cmap("turbo")(np.linspace(0, 1, len(classes)))))
+    places = np.linspace(0, len(palette) - 1, len(classes)).round().astype(int)
+    return {name: palette[place] for name, place in zip(classes, places)}
 
 
 def panels(
@@ -18,7 +31,7 @@ def panels(
     inches = max(columns * size[0], 5.2), rows * size[1] + 0.3 * bool(title)
     figure, axes = plt.subplots(rows, columns, figsize=inches, layout="constrained", squeeze=False)
     if title:
-        figure.suptitle(title, fontsize=11, parse_math=False, wrap=True)
+        figure.suptitle(plain(title), fontsize=11, wrap=True)
     for ax in axes.flat:
         dress(ax)
     return axes.ravel() if axes.size > 1 else axes.item()
