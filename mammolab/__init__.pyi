@@ -33,6 +33,7 @@ from .models import lesion_model as lesion_model
 from .saving import load_model as load_model
 from .saving import save_model as save_model
 from .selection import WelchSelector as WelchSelector
+from .shipped import pretrained as pretrained
 from .transforms.dost import dost2 as dost2
 from .transforms.dost import idost2 as idost2
 from .transforms.dost import local_spectrum as local_spectrum

@@ -24,6 +24,7 @@ from .files import PathLike, staged
 FORMAT = 2
 TRUSTED = [
     "mammolab.classifiers.forest.AdaBoostForest",
+    "mammolab.classifiers.fourier.FourierRidgeClassifier",
     "mammolab.classifiers.lesion.KernelRidgeClassifier",
     "mammolab.classifiers.lesion.NormalScores",
     "mammolab.classifiers.parzen.ParzenClassifier",

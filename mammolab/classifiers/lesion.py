@@ -8,7 +8,7 @@ from scipy import linalg, optimize, special
 from sklearn.base import BaseEstimator, ClassifierMixin, OneToOneFeatureMixin, TransformerMixin
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.pipeline import Pipeline, make_pipeline
-from sklearn.preprocessing import Normalizer
+from sklearn.preprocessing import Normalizer, normalize
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -52,31 +52,16 @@ class KernelRidgeClassifier(ClassifierMixin, BaseEstimator):
         if min(self.alpha, self.gamma, self.max_centres) <= 0:
             raise ValueError("alpha, gamma and max_centres must be positive.")
         rows, labels = validate_data(self, X, y, dtype=np.float64)
-        check_classification_targets(labels)
-        self.classes_, codes = np.unique(labels, return_inverse=True)
-        if len(self.classes_) < 2:
-            raise ValueError("Expected at least two classes, but the labels hold one class.")
-        members = np.eye(len(self.classes_))[codes]
+        self.classes_, members = class_members(labels)
         self.priors_ = members.mean(axis=0)
-        targets = members - self.priors_
 
         n_centres = min(len(rows), self.max_centres)
         self.centres_ = rows[np.arange(n_centres) * len(rows) // n_centres]
         # The small diagonal keeps the factorisation possible when samples repeat.
         root = linalg.cholesky(self._kernel(self.centres_) + 1e-6 * np.eye(n_centres), lower=True)
         basis = linalg.solve_triangular(root, self._kernel(rows).T, lower=True).T
-        gram = basis.T @ basis + self.alpha * np.eye(n_centres)
-        moments = basis.T @ targets
-        self.weights_ = linalg.solve_triangular(root.T, _solve(gram, moments))
-
-        place = (members.cumsum(axis=0) - 0.5) / members.sum(axis=0)
-        folds = (N_FOLDS * place[members == 1]).astype(int)
-        scores = np.empty_like(targets)
-        for fold in np.unique(folds):
-            out = folds == fold
-            held = basis[out]
-            scores[out] = held @ _solve(gram - held.T @ held, moments - held.T @ targets[out])
-        self.slope_ = self._fit_slope(scores, members)
+        weights, self.slope_ = fit_ridge(basis, members, self.alpha)
+        self.weights_ = linalg.solve_triangular(root.T, weights)
         return self
 
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
@@ -93,17 +78,42 @@ class KernelRidgeClassifier(ClassifierMixin, BaseEstimator):
     def _kernel(self, rows: np.ndarray) -> np.ndarray:
         return rbf_kernel(rows, self.centres_, gamma=self.gamma)
 
-    def _fit_slope(self, scores: np.ndarray, members: np.ndarray) -> float:
-        # As in Platt's method, softened targets keep a small, separable set from giving certainty.
-        counts = members @ members.sum(axis=0, keepdims=True).T
-        targets = (counts * members + 1) / (counts + len(self.classes_))
 
-        def loss(slope: float) -> float:
-            logits = np.log(self.priors_) + slope * scores
-            return -np.sum(targets * special.log_softmax(logits, axis=1))
+def class_members(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The classes, and a column of zeros and ones for each."""
+    check_classification_targets(labels)
+    classes, codes = np.unique(labels, return_inverse=True)
+    if len(classes) < 2:
+        raise ValueError("Expected at least two classes, but the labels hold one class.")
+    return classes, np.eye(len(classes))[codes]
 
-        # A positive slope keeps the ranking even when the inner folds find no signal.
-        return float(optimize.minimize_scalar(loss, bounds=(0.5, 50), method="bounded").x)
+
+def fit_ridge(basis: np.ndarray, members: np.ndarray, alpha: float) -> tuple[np.ndarray, float]:
+    """Ridge weights for the class indicators, and the slope from held-out scores to log odds."""
+    targets = members - members.mean(axis=0)
+    gram = basis.T @ basis + alpha * np.eye(basis.shape[1])
+    moments = basis.T @ targets
+    place = (members.cumsum(axis=0) - 0.5) / members.sum(axis=0)
+    folds = (N_FOLDS * place[members == 1]).astype(int)
+    scores = np.empty_like(targets)
+    for fold in np.unique(folds):
+        out = folds == fold
+        held = basis[out]
+        scores[out] = held @ _solve(gram - held.T @ held, moments - held.T @ targets[out])
+    return _solve(gram, moments), _fit_slope(scores, members)
+
+
+def _fit_slope(scores: np.ndarray, members: np.ndarray) -> float:
+    # As in Platt's method, softened targets keep a small, separable set from giving certainty.
+    counts = members @ members.sum(axis=0, keepdims=True).T
+    targets = (counts * members + 1) / (counts + members.shape[1])
+    prior = np.log(members.mean(axis=0))
+
+    def loss(slope: float) -> float:
+        return -np.sum(targets * special.log_softmax(prior + slope * scores, axis=1))
+
+    # A positive slope keeps the ranking even when the inner folds find no signal.
+    return float(optimize.minimize_scalar(loss, bounds=(0.5, 50), method="bounded").x)
 
 
 def _solve(gram: np.ndarray, moments: np.ndarray) -> np.ndarray:
@@ -130,24 +140,35 @@ class NormalScores(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     def fit(self, X: ArrayLike, y: object = None) -> Self:
         """Keep evenly spaced quantiles of each feature."""
         rows = validate_data(self, X, dtype=np.float64)
-        levels = _levels(min(len(rows), N_QUANTILES))
+        levels = quantile_levels(min(len(rows), N_QUANTILES))
         self.quantiles_ = np.sort(rows, axis=0)[(levels * len(rows)).astype(int)]
         return self
 
     def transform(self, X: ArrayLike) -> np.ndarray:
         """Give the scores, interpolated between the quantiles."""
         check_is_fitted(self)
-        rows = validate_data(self, X, dtype=np.float64, reset=False)
-        scores = special.ndtri(_levels(len(self.quantiles_)))
-        # Reading from both ends gives tied values a middle score, and a constant feature zero.
-        columns = [
-            np.interp(values, knots, scores) - np.interp(-values, -knots[::-1], scores)
-            for values, knots in zip(rows.T, self.quantiles_.T)
-        ]
-        return np.column_stack(columns) / 2
+        return normal_scores(validate_data(self, X, dtype=np.float64, reset=False), self.quantiles_)
 
 
-def _levels(count: int) -> np.ndarray:
+def normal_scores(rows: np.ndarray, quantiles: np.ndarray) -> np.ndarray:
+    """The standard normal score of each value, given evenly spaced quantiles of its column."""
+    scores = special.ndtri(quantile_levels(len(quantiles)))
+    # Reading from both ends gives tied values a middle score, and a constant feature zero.
+    columns = [
+        np.interp(values, knots, scores) - np.interp(-values, -knots[::-1], scores)
+        for values, knots in zip(rows.T, quantiles.T)
+    ]
+    return np.column_stack(columns) / 2
+
+
+def unit_parts(rows: np.ndarray, split: int | None) -> np.ndarray:
+    """Rows of unit length, shared equally by the columns before ``split`` and the rest."""
+    parts = np.hsplit(rows, [split] if split else 1)
+    return np.hstack([normalize(part) for part in parts]) / np.sqrt(len(parts))
+
+
+def quantile_levels(count: int) -> np.ndarray:
+    """The middles of ``count`` equal shares of the range from 0 to 1."""
     return (np.arange(count) + 0.5) / count
 
 
