@@ -19,6 +19,8 @@ WORKING_SIZE = 256  # the longer side of the copy on which the outline is found
 SKIN_CONTRAST = 0.015  # the skin line lies this far above the background
 BACKGROUND_LIMIT = 0.08  # bare film is darker than this
 TISSUE_LEVEL = 0.13  # anything brighter is tissue, or an object such as a label
+TAPE_CONTRAST = 0.02  # the least step at the edge of a strip of tape
+LETTER_CONTRAST = 0.25  # lead letters outshine their surroundings by more than this
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,15 +120,17 @@ def breast_mask(film: Floats) -> Mask:
     ndarray of bool
         Of the film's shape.
     """
-    small = _working_copy(film)
+    sharp, small = _working_copies(film)
     exposed = _without_spurs(small > _background(small) + SKIN_CONTRAST)
     bright = small > TISSUE_LEVEL
     body = _thickest_part(bright)
     # A label's halo can touch the skin, so the two are parted along the darkest line between them.
     markers = np.where(body, 1, 2 * bright)
-    outline = watershed(-small, markers, mask=exposed) == 1
+    core = ndimage.minimum_filter(body, 3)  # is not in doubt, and slow to flood
+    outline = (watershed(-small, markers, mask=exposed & ~core) == 1) | (exposed & core)
     outline = _thickest_part(_without_spurs(ndimage.binary_fill_holes(outline)))
     outline = ndimage.grey_closing(outline, (15, 1))  # mends notches left by specks near the skin
+    outline &= ~(_tape(small, outline) | _lettering(sharp, outline))
     smooth = ndimage.gaussian_filter(outline.astype(np.float32), 2)
     return (resize(smooth, *film.shape) > 0.5) & (film.max(axis=0) > 0)  # never any black padding
 
@@ -152,19 +156,19 @@ def faces_left(mask: Mask) -> bool:
     return bool(weights @ left_gaps > weights @ right_gaps)
 
 
-def _working_copy(film: Floats) -> Floats:
-    """Check a film, then reduce it, wipe out scratches and lettering, and stretch it to 0..1."""
+def _working_copies(film: Floats) -> tuple[Floats, Floats]:
+    """Check a film, reduce it and stretch it to 0..1: as it is, and with scratches wiped out."""
     if film.ndim != 2 or min(film.shape) < 32:
         raise ValueError(f"A film must be 2-D and at least 32 x 32, but has shape {film.shape}.")
     height, width = (max(round(n * WORKING_SIZE / max(film.shape)), 1) for n in film.shape)
-    small = resize(film, height, width)
-    if not np.isfinite(small).all():
+    sharp = resize(film, height, width)
+    if not np.isfinite(sharp).all():
         raise ValueError("The film holds NaN or infinite values. Replace them, or leave it out.")
-    small = ndimage.grey_opening(small, 3)
+    small = ndimage.grey_opening(sharp, 3)
     darkest, brightest = np.percentile(small, [0.5, 99])
     if brightest - darkest < 1e-3:
         raise ValueError("The film is blank, so it shows no breast. Check the image file.")
-    return (small - darkest) / (brightest - darkest)
+    return (sharp - darkest) / (brightest - darkest), (small - darkest) / (brightest - darkest)
 
 
 def _background(film: Floats) -> Floats:
@@ -177,6 +181,32 @@ def _background(film: Floats) -> Floats:
     # In the middle rows the breast may span the film, and its faint rim would pass for a leak.
     near_end = np.interp(np.linspace(0, 1, len(film)), [0.1, 0.2, 0.85, 0.95], [1, 0, 0, 1])
     return overall + near_end[:, None] * leak
+
+
+def _tape(film: Floats, outline: Mask) -> Mask:
+    """Mark the rows above a sharp, level step across the top of the breast: tape, or a border."""
+    end = len(film) // 8
+    slopes = ndimage.correlate1d(film[: end + 5], [-1, 0, 1], axis=0, mode="nearest")
+    # Tissue brightens steeply below the skin too, but goes on doing so for many rows.
+    steps = np.abs(slopes - ndimage.median_filter(slopes, (9, 1)))[:end] > TAPE_CONTRAST
+    inside = outline[:end] & outline[:4].any(axis=0)
+    edges = np.flatnonzero((steps & inside).sum(axis=1) > np.maximum(0.6 * inside.sum(axis=1), 15))
+    return np.arange(len(film))[:, None] < (edges[-1] + 2 if edges.size else 0)
+
+
+def _lettering(film: Floats, outline: Mask) -> Mask:
+    """Mark thin, bright strokes on the breast's faint rim, with the plate that bears them."""
+    # Markers are put on the side of the armpit. Lower down, such strokes are folds of skin.
+    upper = film[: len(film) // 3 + 1]
+    ground = ndimage.grey_opening(upper, 5)
+    strokes = np.zeros_like(outline)
+    strokes[: len(upper)] = upper - ground > np.maximum(ground, LETTER_CONTRAST)
+    _, left, _, right = bounding_box(outline)
+    strokes[:5] = strokes[:, : left + 10] = strokes[:, max(right - 10, 0) :] = False  # film edges
+    strokes &= outline & ~ndimage.minimum_filter(outline, 31)
+    if strokes.sum() < 8:  # a calcification, or the pellet that marks a lump
+        return np.zeros_like(outline)
+    return ndimage.maximum_filter(strokes, 11)
 
 
 def _without_spurs(mask: Mask) -> Mask:
