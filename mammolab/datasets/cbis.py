@@ -15,7 +15,7 @@ from ..io.problems import each_file
 from ..io.tables import read_table, refuse_rows
 from ..preprocessing.windows import mask_circle
 from .dataset import Dataset
-from .own import standard_labels
+from .study import standard_labels
 
 PREFIXES = {"mass": ["mass"], "calcification": ["calc"], "both": ["mass", "calc"]}
 SERIES_COLUMNS = ["image file path", "cropped image file path", "roi mask file path"]
@@ -181,4 +181,6 @@ def load_cbis_ddsm(path: PathLike, kind: str = "mass") -> Dataset:
     left_out = cases.loc[absent, ["cropped image file path", "label", "patient"]]
     left_out.columns = ["path", "label", "patient"]
     left_out["reason"] = "neither the crop, nor film and mask, are downloaded"
-    return Dataset(table[~absent], lambda file: read_image(folder / file), "CBIS-DDSM", left_out)
+    return Dataset(
+        table[~absent], lambda file: read_image(folder / file), "CBIS-DDSM", left_out, cropped=True
+    )
