@@ -1,12 +1,14 @@
-"""Whole-film preprocessing, against the true masks of phantom films."""
+"""Whole-film preprocessing, against the true masks of phantoms and on real films."""
 
 import numpy as np
 import pytest
 from scipy import ndimage
 
+import mammolab as ml
 from mammolab.datasets.phantom_films import SIDES, draw_film
+from mammolab.papers.mask_results import muscle_rates
 from mammolab.preprocessing.breast import breast_mask, faces_left, isolate_breast
-from mammolab.preprocessing.pectoral import pectoral_mask
+from mammolab.preprocessing.pectoral import bounding_box, pectoral_mask
 
 
 def phantom(seed=0, side="left", size=512):
@@ -63,6 +65,27 @@ def test_craniocaudal_view_has_no_muscle(seed):
     assert not pectoral_mask(view, breast).any()
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_bright_wedge_on_a_craniocaudal_view_is_not_muscle(seed):
+    lower_half = phantom(seed).image[290:]
+    view = 0.7 * np.vstack([lower_half[::-1], lower_half])
+    breast = breast_mask(view)
+    top, left, *_ = bounding_box(breast)
+    rows, columns = np.indices(view.shape)
+    view[breast & (columns - left < 25 - (rows - top) / 7)] += 0.05
+    assert not pectoral_mask(view, breast).any()
+
+
+@pytest.mark.parametrize("gain", [0.8, 1.25])
+def test_tape_over_the_top_of_the_breast_is_cut_off(gain):
+    film = phantom()
+    image = 0.8 * film.image
+    image[:40] *= gain
+    breast = breast_mask(image)
+    assert not breast[:38].any()
+    assert dice(breast[48:], film.breast[48:]) >= 0.98
+
+
 def test_isolated_breast_is_normalised_and_has_no_muscle():
     film = phantom(side="right")
     rows, columns = np.nonzero(ndimage.binary_erosion(film.pectoral, iterations=6))
@@ -114,3 +137,33 @@ def test_unusable_films_are_named(film, message):
 def test_bad_size_is_named(size):
     with pytest.raises(ValueError, match="size"):
         isolate_breast(phantom().image, size)
+
+
+@pytest.fixture(scope="module")
+def mias(real_data):
+    return ml.load_mias(real_data)
+
+
+@pytest.mark.real_data
+def test_real_tape_and_lettering_are_left_out(mias):
+    taped = breast_mask(mias.read("mdb002"))
+    assert not taped[:85].any() and taped[110, 200:550].all()
+    film = mias.read("mdb274")
+    lettered, plate = breast_mask(film), np.s_[210:270, 570:660]
+    letters = film[plate] > 0.6
+    assert letters.sum() > 200 and not lettered[plate][letters].any()
+    assert lettered[240, 20:520].all()
+
+
+@pytest.mark.real_data
+def test_real_lesions_lie_inside_the_mask(mias):
+    lesions = mias.table.dropna(subset="x").itertuples()
+    assert sum(breast_mask(mias.read(row.path))[int(row.y), int(row.x)] for row in lesions) == 117
+
+
+@pytest.mark.real_data
+def test_real_muscles_are_found_on_oblique_views_only(real_data, mias):
+    films = ml.load_images(real_data / "ddsm-films" / "lesions.csv")
+    (rates,) = muscle_rates(films, mias)
+    assert rates.table.loc["CC: false muscle", "share"].max() < 0.05
+    assert rates.table.loc["MLO: muscle found", "share"].min() >= 0.95

@@ -11,16 +11,21 @@ from .windows import resize
 Floats = NDArray[np.float32]
 Mask = NDArray[np.bool_]
 
+REDUCED_SIZE = 256  # the longer side of a film, before the breast is cut from it
 GRID = 192  # the search runs on a copy in which the breast is this many pixels high
 TILTS = np.radians(np.arange(0, 66, 5), dtype=np.float32)  # of the muscle's edge, from upright
 LEAST_SCORE = 0.08  # ordinary tissue lines up about this well by chance
+# A logistic regression of MLO against CC, fitted on the films of 552 patients of CBIS-DDSM
+# (Sawyer-Lee et al. 2016, CC BY 3.0): weights of the edge's score, neck and sag, and a constant.
+OBLIQUE_WEIGHTS = (16.3, 25.4, 26.1, -14.7)
 
 
 def pectoral_mask(film: Floats, breast: Mask) -> Mask:
     """Find the pectoral muscle on a film whose chest wall is on the left.
 
     As in a Hough transform, many gentle curves from the top of the breast to the chest wall are
-    tried. The one along which the film darkens most consistently is the muscle's edge.
+    tried. The one along which the film darkens most consistently is the muscle's edge. It is
+    kept only if that edge and the breast's outline together look like an oblique (MLO) view.
 
     Parameters
     ----------
@@ -36,20 +41,25 @@ def pectoral_mask(film: Floats, breast: Mask) -> Mask:
     """
     if film.shape != breast.shape:
         raise ValueError(f"The film has shape {film.shape}, but its mask has {breast.shape}.")
-    top, left, bottom, right = bounding_box(breast)
+    # Two curves can score alike, so a film and its reduced copy are searched on the same pixels.
+    step = max(max(film.shape) / REDUCED_SIZE, 1)
+    shape = [max(round(n / step), 1) for n in film.shape]
+    small, coarse = resize(film, shape[0], shape[1]), resize(breast, shape[0], shape[1]) > 0.5
+    top, left, bottom, right = bounding_box(coarse)
     box = np.s_[top:bottom, left:right]
     scale = (bottom - top) / GRID
     width = max(round((right - left) / scale), 8)
-    image, inside = resize(film[box], GRID, width), resize(breast[box], GRID, width) > 0.5
+    image, inside = resize(small[box], GRID, width), resize(coarse[box], GRID, width) > 0.5
 
     shapes, samples, weights = _candidate_edges()
     scores = weights * _edge_evidence(image, inside).take(samples).mean(axis=1)
     best = shapes[scores.argmax()]
-    muscle = np.zeros(breast.shape, bool)
-    if scores.max() >= LEAST_SCORE and _is_muscle(image, inside, _edge(np.arange(GRID), *best)):
-        reach = scale * (_edge((np.arange(bottom - top) + 0.5) / scale - 0.5, *best) + 0.5)
-        muscle[box] = breast[box] & (np.arange(right - left) < reach[:, None])
-    return muscle
+    likely = scores.max() >= LEAST_SCORE and _is_oblique(inside, scores.max())
+    if not (likely and _is_muscle(image, inside, _edge(np.arange(GRID), *best))):
+        return np.zeros(breast.shape, bool)
+    rows, columns = ((np.arange(n) + 0.5) * m / n for n, m in zip(film.shape, shape))
+    reach = left + scale * (_edge((rows - top) / scale - 0.5, *best) + 0.5)
+    return breast & (columns < reach[:, None]) & (rows < top + scale * (best[1] + 0.5))[:, None]
 
 
 def _edge(rows: NDArray, width: NDArray, length: NDArray, bulge: NDArray) -> NDArray:
@@ -64,7 +74,7 @@ def _candidate_edges() -> tuple[NDArray, NDArray, NDArray]:
     widths, lengths = np.arange(6, 0.6 * GRID, 1.5), np.arange(0.12 * GRID, 0.9 * GRID, 5)
     shapes = np.stack(np.meshgrid(widths, lengths, np.arange(-0.5, 0.8, 0.25)), -1).reshape(-1, 3)
     slopes = shapes[:, 0] / shapes[:, 1]
-    shapes = shapes[(slopes > 0.1) & (slopes < 1.1)]
+    shapes = shapes[(slopes > 0.15) & (slopes < 1.1)]  # a steeper edge is that of the film
 
     width, length, bulge = shapes.T[:, :, None]
     rows = length * np.linspace(0.02, 0.96, 40)
@@ -81,6 +91,8 @@ def _edge_evidence(image: Floats, inside: Mask) -> Floats:
     slopes = np.array(np.gradient(-image)) / max(np.percentile(image, 95), 1e-6)
     # The film's own borders are edges too.
     slopes[:, :, :3], slopes[:, :3] = slopes[:, :, 3:4], slopes[:, 3:4]
+    # So is a bright strip along the chest wall, which is measured below most of the muscle.
+    slopes[1, :, :16] -= np.median(slopes[1, GRID // 2 :, :16], axis=0).clip(0)
     # Taking off the broad trend leaves steps, and discounts the slow fading towards the skin.
     fine, broad = (ndimage.gaussian_filter(slopes, (0, sigma, sigma)) for sigma in (1.2, 5))
     down, across = fine - 0.7 * broad
@@ -91,6 +103,14 @@ def _edge_evidence(image: Floats, inside: Mask) -> Floats:
     misalignment = np.arctan2(down, across) - TILTS[:, None, None]
     evidence = strength * (np.exp(-((misalignment / 0.35) ** 2)) - 0.15)
     return np.pad(evidence[:, :, :GRID], ((0, 0), (0, 0), (0, max(GRID - image.shape[1], 0))))
+
+
+def _is_oblique(inside: Mask, score: float) -> bool:
+    """Tell MLO from CC, in which the breast tapers to the top and is deepest half-way down."""
+    depths = inside.sum(axis=1) / max(inside.sum(axis=1).max(), 1)
+    neck = depths[2:10].mean()
+    sag = np.linspace(-1, 1, GRID) @ depths**3 / max((depths**3).sum(), 1)
+    return bool(np.dot(OBLIQUE_WEIGHTS, [score, neck, sag, 1]) > 0)
 
 
 def _is_muscle(image: Floats, inside: Mask, edge: NDArray) -> bool:
