@@ -1,10 +1,11 @@
 PYTHON ?= python3
+TORCH ?= torch==2.13.0
 BIN := .venv/bin
 READY := .venv/ready
 PYTEST := $(BIN)/python -m pytest
 PARALLEL_PYTEST := OMP_NUM_THREADS=1 $(PYTEST) -n auto --maxprocesses 4 --dist loadscope
 
-.PHONY: lab test lint test-real test-browser test-install notebooks html benchmarks
+.PHONY: lab test lint test-real test-browser test-deep test-install notebooks html benchmarks
 
 lab: $(READY)
 	$(BIN)/mammolab lab notebooks $(ARGS)
@@ -25,6 +26,11 @@ test-real: $(READY)
 
 test-browser: $(READY)
 	$(PYTEST) -m browser tests
+
+# On Linux, install PyTorch's CPU build in .venv first, or pip may fetch gigabytes of CUDA.
+test-deep: $(READY)
+	$(BIN)/python -m pip install --quiet -c constraints.txt "$(TORCH)" -e ".[deep]"
+	$(PYTEST) -m deep tests
 
 test-install: $(READY)
 	$(PYTEST) -m install tests

@@ -5,10 +5,16 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import linalg, optimize, special
-from sklearn.base import BaseEstimator, ClassifierMixin, OneToOneFeatureMixin, TransformerMixin
+from sklearn.base import (
+    BaseEstimator,
+    ClassifierMixin,
+    OneToOneFeatureMixin,
+    TransformerMixin,
+    clone,
+)
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.pipeline import Pipeline, make_pipeline
-from sklearn.preprocessing import Normalizer, normalize
+from sklearn.preprocessing import Normalizer
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -60,7 +66,7 @@ class KernelRidgeClassifier(ClassifierMixin, BaseEstimator):
         # The small diagonal keeps the factorisation possible when samples repeat.
         root = linalg.cholesky(self._kernel(self.centres_) + 1e-6 * np.eye(n_centres), lower=True)
         basis = linalg.solve_triangular(root, self._kernel(rows).T, lower=True).T
-        weights, self.slope_ = fit_ridge(basis, members, self.alpha)
+        weights, self.slope_ = fit_ridge(basis, members, self.alpha * np.eye(n_centres))
         self.weights_ = linalg.solve_triangular(root.T, weights)
         return self
 
@@ -88,10 +94,12 @@ def class_members(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return classes, np.eye(len(classes))[codes]
 
 
-def fit_ridge(basis: np.ndarray, members: np.ndarray, alpha: float) -> tuple[np.ndarray, float]:
+def fit_ridge(
+    basis: np.ndarray, members: np.ndarray, penalty: np.ndarray
+) -> tuple[np.ndarray, float]:
     """Ridge weights for the class indicators, and the slope from held-out scores to log odds."""
     targets = members - members.mean(axis=0)
-    gram = basis.T @ basis + alpha * np.eye(basis.shape[1])
+    gram = basis.T @ basis + penalty
     moments = basis.T @ targets
     place = (members.cumsum(axis=0) - 0.5) / members.sum(axis=0)
     folds = (N_FOLDS * place[members == 1]).astype(int)
@@ -161,12 +169,6 @@ def normal_scores(rows: np.ndarray, quantiles: np.ndarray) -> np.ndarray:
     return np.column_stack(columns) / 2
 
 
-def unit_parts(rows: np.ndarray, split: int | None) -> np.ndarray:
-    """Rows of unit length, shared equally by the columns before ``split`` and the rest."""
-    parts = np.hsplit(rows, [split] if split else 1)
-    return np.hstack([normalize(part) for part in parts]) / np.sqrt(len(parts))
-
-
 def quantile_levels(count: int) -> np.ndarray:
     """The middles of ``count`` equal shares of the range from 0 to 1."""
     return (np.arange(count) + 0.5) / count
@@ -186,3 +188,47 @@ def lesion_classifier() -> Pipeline:
     ['malignant']
     """
     return make_pipeline(NormalScores(), Normalizer(), KernelRidgeClassifier())
+
+
+class TwoViewClassifier(ClassifierMixin, BaseEstimator):
+    """Fit a classifier to each of two descriptions that lie side by side, and average the log odds.
+
+    One classifier on all columns would be ruled by the description that has more of them.
+
+    Parameters
+    ----------
+    estimator : classifier
+        It must give probabilities.
+    split : int
+        The first column of the second description.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+    estimators_ : list of two fitted classifiers
+    """
+
+    def __init__(self, estimator: BaseEstimator, split: int) -> None:
+        self.estimator = estimator
+        self.split = split
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Fit a copy of the classifier to each description."""
+        rows, labels = validate_data(self, X, y)
+        views = np.hsplit(rows, [self.split])
+        self.estimators_ = [clone(self.estimator).fit(view, labels) for view in views]
+        self.classes_ = self.estimators_[0].classes_
+        return self
+
+    def predict_proba(self, X: ArrayLike) -> np.ndarray:
+        """Give the probability of each class, in the order of ``classes_``."""
+        check_is_fitted(self)
+        views = np.hsplit(validate_data(self, X, reset=False), [self.split])
+        first, second = (each.predict_proba(view) for each, view in zip(self.estimators_, views))
+        geometric_mean = np.sqrt(first * second)
+        return geometric_mean / geometric_mean.sum(axis=1, keepdims=True)
+
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        """Give the most probable class."""
+        best = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[best]

@@ -1,0 +1,93 @@
+"""The measured sections of docs/results.md on the network, rough marks and the shipped models."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from ..datasets.dataset import Dataset
+from ..datasets.samples import Samples
+from ..evaluation.comparison import Comparison, compare
+from ..evaluation.display import Captioned
+from ..evaluation.fitted import fit, validate
+from ..models import lesion_model
+from ..shipped import NAMES, assemble, describe_marks, fit_arrays, pretrained, rough_windows
+
+Parts = Iterator[str | Captioned]
+N_KEPT_ASIDE = 138
+# A shift is tried in four directions, as the luck of one would be as large as its cost.
+ROUGH: dict[str, list[tuple[float, float, float]]] = {
+    "centre off by a fifth of the diameter": [(0.2, turn / 4, 1) for turn in range(4)],
+    "radius half as large again": [(0, 0, 1.5)],
+}
+
+
+def kept_aside(masses: Samples) -> np.ndarray:
+    """Which rows belong to the patients who had no part in designing the lesion models."""
+    patients = masses.patients.astype(str)
+    order = np.random.default_rng(11).permutation(np.unique(patients))
+    return np.isin(patients, order[:N_KEPT_ASIDE])
+
+
+def deep_cross_validation(masses: Samples, n_jobs: int = -1) -> Parts:
+    """The lesion model with and without the network, on the same folds."""
+    models = {"lesion_model()": lesion_model(), "lesion_model(deep=True)": lesion_model(deep=True)}
+    for pool in (None, "breast"):
+        yield compare(
+            models, masses, baselines=False, repeats=3, pool=pool, n_jobs=n_jobs
+        ).summary()
+    aside = kept_aside(masses)
+    yield (
+        f"The design was chosen on the other patients, so the {N_KEPT_ASIDE} who were kept aside "
+        "give the unbiased check:"
+    )
+    rest, test = masses[~aside], masses[aside]
+    yield compare(models, rest, baselines=False, test=test, n_jobs=n_jobs).summary()
+
+
+def rough_marks(masses: Samples, films: Dataset, deep: bool = True, n_jobs: int = -1) -> Parts:
+    """What a rough mark costs each design, on the patients kept aside and fitted on the rest."""
+    aside = kept_aside(masses)
+    rest = masses[~aside]
+    views = describe_marks(masses, films, deep, n_jobs)
+    files = [fit_arrays(name, view[:, ~aside], rest.labels) for name, view in zip(NAMES, views)]
+    models = {"lesion_model()": fit(lesion_model(), rest, n_jobs=n_jobs)}
+    models |= {f"design of {NAMES[n]!r}": assemble(files[: n + 1]) for n in range(len(files))}
+
+    def marked(mark: tuple[float, float, float]) -> Samples:
+        samples = masses[aside]
+        samples.images = rough_windows(films.subset(aside), *mark)
+        return samples
+
+    tests = {"as marked": [masses[aside]]}
+    tests |= {name: [marked(mark) for mark in marks] for name, marks in ROUGH.items()}
+    repeats, tables = max(map(len, tests.values())), {}
+    for name, model in models.items():
+        runs = {
+            key: [validate(model, each, n_jobs=n_jobs) for each in sets] * (repeats // len(sets))
+            for key, sets in tests.items()
+        }
+        tables[name] = Comparison(runs, "auc", []).table.drop(columns="p_value")
+    yield Captioned(
+        pd.concat(tables, names=["model", "mark"]),
+        f"AUC on the {aside.sum()} masses of the {N_KEPT_ASIDE} patients kept aside, fitted on the "
+        f"rest\n95% intervals; differences are from the true mark; shifts are means of {repeats} "
+        "directions",
+    )
+
+
+def shipped_on_mias(mias: Dataset, deep: bool = True, n_jobs: int = -1) -> Parts:
+    """The shipped lesion models on the lesions of mini-MIAS other than calcifications."""
+    others = mias.subset(mias.table["abnormality"] != "CALC").rois(window="lesion", n_jobs=n_jobs)
+    rows = {}
+    for name in NAMES[: 1 + deep]:
+        result = validate(pretrained(name), others, n_jobs=n_jobs)
+        rows[f"pretrained({name!r})"] = {
+            "auc": result.metrics["auc"],
+            **result.intervals.loc["auc"],
+            "mean probability": result.risks()[1].mean(),
+            "share malignant": result.prevalence,
+            **result.calibration,
+        }
+    caption = f"The shipped models, with nothing refitted, on {others!r}"
+    yield Captioned(pd.DataFrame(rows).T, f"{caption}\nCalcifications are left out; 95% intervals")
