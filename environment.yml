@@ -21,6 +21,7 @@ dependencies:
   - beautifulsoup4>=4.13
   - cloudpickle
   - imagecodecs
+  - ipyevents
   - ipywidgets>=8.1
   - joblib>=1.4
   - jupyterlab>=4.2

@@ -13,10 +13,12 @@ from .datasets.own import load_images as load_images
 from .datasets.phantoms import make_phantoms as make_phantoms
 from .datasets.phantoms import write_example as write_example
 from .datasets.samples import Samples as Samples
+from .deep import DeepFeatures as DeepFeatures
 from .evaluation.comparison import compare as compare
 from .evaluation.fitted import fit as fit
 from .evaluation.fitted import predict as predict
 from .evaluation.fitted import validate as validate
+from .evaluation.froc import froc as froc
 from .evaluation.permutation import permutation_test as permutation_test
 from .evaluation.protocols import evaluate as evaluate
 from .evaluation.result import Result as Result
@@ -28,6 +30,8 @@ from .features import DWTFeatures as DWTFeatures
 from .features import LesionFeatures as LesionFeatures
 from .features import SphericalFeatures as SphericalFeatures
 from .io.images import read_image as read_image
+from .finder.model import MassFinder as MassFinder
+from .marks import find_masses as find_masses
 from .models import dost_model as dost_model
 from .models import lesion_model as lesion_model
 from .saving import load_model as load_model
@@ -42,6 +46,7 @@ from .transforms.sphere_haar import inverse_spherical_haar as inverse_spherical_
 from .transforms.sphere_haar import spherical_haar as spherical_haar
 from .widgets.download import fetch_button as fetch_button
 from .widgets.explorer import explore as explore
+from .widgets.films import explore_film as explore_film
 from .widgets.view import live as live
 
 __version__: str

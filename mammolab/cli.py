@@ -1,4 +1,4 @@
-"""The ``mammolab`` command: lab, fetch and reproduce."""
+"""The ``mammolab`` command: lab, fetch, reproduce and rebuild."""
 
 import argparse
 import shutil
@@ -62,6 +62,12 @@ def _parser() -> argparse.ArgumentParser:
     reproduce.add_argument("--ddsm", help="a table of DDSM mass windows, as load_images reads it")
     reproduce.add_argument("--films", help="a table of whole DDSM films, with their density")
     reproduce.add_argument("--output", type=Path, default=Path("docs/results.md"))
+    reproduce.add_argument("--only", nargs="+", default=(), help="parts of the sections' headings")
+
+    rebuild = commands.add_parser("rebuild", help="fit the shipped models again (needs [deep])")
+    rebuild.add_argument("--ddsm", required=True, help="the table of DDSM mass windows")
+    rebuild.add_argument("--films", required=True, help="the table of the same masses' films")
+    rebuild.add_argument("--output", required=True, help="the folder, such as mammolab/weights")
     return parser
 
 
@@ -90,6 +96,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
             from .papers.reproduce import reproduce
 
             reproduce(**options)
+        elif known.command == "rebuild":
+            from .papers.rebuild import rebuild
+
+            rebuild(**options)
         else:
             first = copy_course(known.folder)[0]
             print(f"The course is in {first.parent}")

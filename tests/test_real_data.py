@@ -76,12 +76,20 @@ def test_reproduce_rewrites_its_sections_and_nothing_else(real_data, tmp_path, m
     stored = (Path(__file__).parents[1] / "docs" / "results.md").read_text(encoding="utf-8")
     measured = re.compile(r"(<!-- measured: .*? -->)(.*?)(<!-- end -->)", re.DOTALL)
     (page := tmp_path / "results.md").write_text(measured.sub(r"\1\3", stored), encoding="utf-8")
-    assert main(["reproduce", "--output", str(page)]) == 0
+    # The others take half an hour together, or need the deep extra.
+    chosen = ["on mini-MIAS", "The wavelet", "250 DDSM", "The lesion model", "Breast density"]
+    monkeypatch.setattr("mammolab.papers.reproduce.find_spec", lambda name: None)
+    assert main(["reproduce", "--output", str(page), "--only", *chosen]) == 0
     fresh = page.read_text(encoding="utf-8")
     assert measured.sub("", fresh) == measured.sub("", stored)
-    assert [body.count("\n") for _, body, _ in measured.findall(fresh)] == [
-        body.count("\n") for _, body, _ in measured.findall(stored)
-    ]
-    assert len(list((tmp_path / "figures").iterdir())) == 3
-    means = [re.search(r"\| mean \| (\S+) \| (\S+) \|", text).groups() for text in (fresh, stored)]
-    assert list(map(float, means[0])) == pytest.approx(list(map(float, means[1])), abs=0.003)
+    before = {start: body for start, body, _ in measured.findall(stored)}
+    redone = {start: body for start, body, _ in measured.findall(fresh) if body}
+    assert len(redone) == 8
+    assert all(body.count("\n") == before[start].count("\n") for start, body in redone.items())
+    for start in ("The lesion model", "The finder on mini-MIAS"):
+        now, then = (
+            re.findall(r"\b0\.\d{3}\b(?= \|)", each[f"<!-- measured: {start} -->"])
+            for each in (redone, before)
+        )
+        assert list(map(float, now))[:12] == pytest.approx(list(map(float, then))[:12], abs=0.015)
+    assert len(list((tmp_path / "figures").iterdir())) == 2

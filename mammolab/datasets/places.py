@@ -89,6 +89,23 @@ def check_rows(table: pd.DataFrame) -> None:
     refuse_rows(clashing, table["path"], "has two labels for one place", "Keep the right one.")
 
 
+def masses_of(data: Any) -> pd.DataFrame:
+    """The rows of a Dataset that give a mass's place, with all the columns that describe one."""
+    table = data.table.reindex(columns=["path", "label", "patient", *PLACE, *BOX])
+    masses = table[table["x"].notna() & table["label"].ne("normal")].reset_index(drop=True)
+    if masses.empty or masses["radius"].isna().any():
+        raise ValueError(f"{data.name} must give a box, a mask, or x, y and radius for each mass.")
+    return masses
+
+
+def on_mass(points: np.ndarray, masses: pd.DataFrame) -> np.ndarray:
+    """For each point (x, y) and each mass, whether it is in the mass's box, or else its circle."""
+    x, y = points[:, :1], points[:, 1:2]
+    across, down, radius, left, top, right, bottom = masses[[*PLACE, *BOX]].to_numpy(float).T
+    in_box = (left <= x) & (x <= right) & (top <= y) & (y <= bottom)
+    return np.where(np.isnan(left), np.hypot(x - across, y - down) <= radius, in_box)
+
+
 def background(image: np.ndarray, x: float = np.nan, y: float = np.nan) -> float:
     """The share of an image that is as dark as bare film, or of the pixels round a point in it."""
     sample = image[:: 1 + len(image) // 128, :: 1 + image.shape[1] // 128]

@@ -66,10 +66,10 @@ def link_patients(
     return np.array([linked[patient] for patient in patients])
 
 
-def _as_images(images: ArrayLike) -> np.ndarray:
+def as_images(images: ArrayLike) -> np.ndarray:
     """A stack of floats. Integers are scaled by their depth, as read_image scales them."""
     if isinstance(images, (list, tuple)) and len({np.asarray(i).dtype for i in images}) > 1:
-        images = [_as_images(np.asarray(image)[None])[0] for image in images]
+        images = [as_images(np.asarray(image)[None])[0] for image in images]
     stack = np.asarray(images)
     if stack.ndim != 3:
         raise ValueError(
@@ -120,7 +120,7 @@ class Samples:
     ) -> None:
         is_table = isinstance(images, pd.DataFrame)
         self.images: Any = (
-            pd.DataFrame(images).reset_index(drop=True) if is_table else _as_images(images)
+            pd.DataFrame(images).reset_index(drop=True) if is_table else as_images(images)
         )
         self._labels = None if labels is None else np.asarray(labels, str)
         self.name, self.by_image = name, patients is None

@@ -10,8 +10,8 @@ from ..evaluation import intervals
 from ..evaluation.display import Captioned
 from ..preprocessing.breast import breast_mask, faces_left
 from ..preprocessing.pectoral import pectoral_mask
+from .aside import kept_aside
 
-KEPT_ASIDE = 138  # a fifth of the DDSM patients, who had no part in the design or the fit
 TOLERATED_LOSS = 0.02  # of a CC breast
 
 
@@ -38,8 +38,7 @@ def _rate(films: pd.DataFrame, over: float) -> dict[str, float]:
 def muscle_rates(films: Dataset, mias: Dataset) -> Iterator[Captioned]:
     """Rates of false and found muscles on DDSM films, which need a ``view``, and mini-MIAS."""
     ddsm = _measured(films)
-    patients = np.random.default_rng(11).permutation(np.unique(ddsm["patient"].to_numpy(str)))
-    aside = ddsm["patient"].isin(patients[:KEPT_ASIDE])
+    aside = kept_aside(ddsm["patient"])
     parts = {"DDSM design": ddsm[~aside], "DDSM kept aside": ddsm[aside], "all DDSM": ddsm}
     outcomes = {"CC": ("false muscle", TOLERATED_LOSS), "MLO": ("muscle found", 0)}
     rows = {

@@ -1,8 +1,9 @@
 """The measured sections of docs/results.md. Text outside their markers is left as it is."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 
 import matplotlib.pyplot as plt
@@ -26,7 +27,7 @@ from ..evaluation.sweeps import sweep
 from ..features import DOSTFeatures
 from ..files import PathLike, check_writable, data_folder, full_path, staged
 from ..models import dost_model, lesion_model
-from . import beura, ganesan
+from . import beura, finder_results, ganesan, lesion_results, mask_results
 from .page import read_page, write_section
 
 Parts = Iterator[str | Captioned]
@@ -147,8 +148,9 @@ def reproduce(
     ddsm: PathLike | None = None,
     output: PathLike = "docs/results.md",
     films: PathLike | None = None,
+    only: Sequence[str] = (),
 ) -> None:
-    """Measure both papers on mini-MIAS and, if they are at hand, the DDSM masses and films.
+    """Measure the papers and the models on mini-MIAS and, if they are at hand, the DDSM sets.
 
     Parameters
     ----------
@@ -162,6 +164,8 @@ def reproduce(
     films : str or Path, optional
         A table of whole films with a ``density`` from 1 to 4. By default
         ``ddsm-films/lesions.csv`` in the data folder.
+    only : list of str
+        Measure only the sections whose heading holds one of these.
     """
     output = full_path(output)
     figures = output.parent / "figures"
@@ -188,12 +192,29 @@ def reproduce(
             "The lesion model": _lesion_model(masses, data),
         }
     if films:
-        sections["Breast density"] = _density(
-            load_images(
-                films, columns={"density": "label"}, classes=[1, 2, 3, 4], name="DDSM films"
-            )
+        whole = load_images(films, name="DDSM films")
+        graded = load_images(
+            films, None, {"density": "label"}, name=whole.name, classes=[1, 2, 3, 4]
         )
+        sections |= {
+            "Breast density": _density(graded),
+            "The pectoral muscle": mask_results.muscle_rates(whole, data),
+            "The finder on DDSM": finder_results.finder_on_ddsm(whole),
+            "The finder on mini-MIAS": finder_results.finder_on_mias(data),
+        }
+    if ddsm and films and find_spec("torch") and find_spec("transformers"):
+        sections |= {
+            "The deep lesion model": lesion_results.deep_cross_validation(masses),
+            "Rough marks": lesion_results.rough_marks(masses, whole),
+            "The shipped lesion models on mini-MIAS": lesion_results.shipped_on_mias(data),
+        }
+    elif ddsm and films:
+        print("The deep extra is not installed, so its sections stay as they are.")
+    if unknown := [text for text in only if not any(text in heading for heading in sections)]:
+        raise ValueError(f"No section is called {unknown[0]!r}. Choose from {list(sections)}.")
     for heading, parts in sections.items():
+        if only and not any(text in heading for text in only):
+            continue
         print(heading, flush=True)
         body = "\n\n".join(part if isinstance(part, str) else part.to_markdown() for part in parts)
         write_section(output, heading, body)

@@ -1,0 +1,1 @@
+"""Masses on a whole film: candidates, their ranking, and the FROC curve."""

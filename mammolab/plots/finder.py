@@ -1,0 +1,66 @@
+"""Figures of the mass finder's marks."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.patches import Circle
+
+from ..evaluation.froc import Froc
+from ..marks import NOTICE
+from ..preprocessing.windows import resize
+from .images import image
+from .style import SERIES_COLOURS, plain, titled
+
+MARK, TRUTH = SERIES_COLOURS[1], SERIES_COLOURS[3]
+BACKING = {"facecolor": "black", "alpha": 0.7, "pad": 1, "linewidth": 0}
+
+
+def marks(
+    film: np.ndarray,
+    found: pd.DataFrame,
+    truth: pd.DataFrame | None = None,
+    title: str = "",
+    ax: Axes | None = None,
+) -> Axes:
+    """A film with its marks and their scores in orange, and any true places dashed in blue."""
+    height, width = film.shape
+    small = resize(film, *np.multiply(film.shape, min(512 / height, 1)).astype(int).clip(1))
+    ax = image(small, title, ax, extent=(-0.5, width - 0.5, height - 0.5, -0.5))
+    for mark in found.itertuples():
+        ax.add_patch(Circle((mark.x, mark.y), mark.radius, fill=False, color=MARK, lw=1.6))
+        place = mark.x, mark.y - mark.radius - height / 50
+        ax.text(*place, f"{mark.score:.2f}", color=MARK, fontsize=9, ha="center", bbox=BACKING)
+    places = pd.DataFrame(truth).reindex(columns=["x", "y", "radius"]).dropna(subset="x")
+    for x, y, radius in places.fillna(height / 40).to_numpy(float):
+        ax.add_patch(Circle((x, y), radius, fill=False, color=TRUTH, lw=1.4, linestyle="--"))
+    ax.set(xlim=(-0.5, width - 0.5), ylim=(height - 0.5, -0.5))
+    ax.text(
+        0.5, 0.012, NOTICE, color="w", fontsize=7, ha="center", transform=ax.transAxes, bbox=BACKING
+    )
+    return ax
+
+
+def froc(
+    results: Froc | Mapping[str, Froc], ax: Axes | None = None, title: str | None = None
+) -> Axes:
+    """Sensitivity against false marks a film, with 95% intervals, for one result or several."""
+    named = {"": results} if isinstance(results, Froc) else results
+    captions = "\n".join(dict.fromkeys(result.caption for result in named.values()))
+    ax = titled(ax, captions if title is None else title)
+    for name, result in named.items():
+        curve, table = result.curve, result.table
+        (line,) = ax.step(
+            curve["false_marks"], curve["sensitivity"], where="post", label=plain(name)
+        )
+        ax.vlines(table.index, table["low"], table["high"], line.get_color(), alpha=0.4, lw=3)
+    if len(named) > 1:
+        ax.legend(loc="lower right", fontsize=8.5, frameon=False)
+    ax.set(
+        xlabel="false marks a film",
+        ylabel="share of masses found",
+        xlim=(-0.05, 4.1),
+        ylim=(0, 1.02),
+    )
+    return ax
