@@ -8,7 +8,7 @@ PARALLEL_PYTEST := OMP_NUM_THREADS=1 $(PYTEST) -n auto --maxprocesses 4 --dist l
 .PHONY: lab test lint test-real test-browser test-deep test-install notebooks html benchmarks
 
 lab: $(READY)
-	$(BIN)/mammolab lab notebooks $(ARGS)
+	$(BIN)/mammolab lab $(ARGS)
 
 test: $(READY)
 	$(PARALLEL_PYTEST) --nbval --nbval-current-env

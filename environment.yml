@@ -40,6 +40,8 @@ dependencies:
   - editables
   - hatchling
   - hypothesis
+  - ipympl
+  - latex2mathml
   - nbval>=0.11
   - pip
   - pytest

@@ -3,6 +3,7 @@ from . import plots as plots
 from .classifiers.forest import AdaBoostForest as AdaBoostForest
 from .classifiers.named import make_classifier as make_classifier
 from .classifiers.parzen import ParzenClassifier as ParzenClassifier
+from .course.checking import check as check
 from .datasets.cbis import load_cbis_ddsm as load_cbis_ddsm
 from .datasets.dataset import Dataset as Dataset
 from .datasets.default import load as load
@@ -29,8 +30,8 @@ from .features import DOSTFeatures as DOSTFeatures
 from .features import DWTFeatures as DWTFeatures
 from .features import LesionFeatures as LesionFeatures
 from .features import SphericalFeatures as SphericalFeatures
-from .io.images import read_image as read_image
 from .finder.model import MassFinder as MassFinder
+from .io.images import read_image as read_image
 from .marks import find_masses as find_masses
 from .models import dost_model as dost_model
 from .models import lesion_model as lesion_model

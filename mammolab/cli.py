@@ -1,40 +1,13 @@
-"""The ``mammolab`` command: lab, fetch, reproduce and rebuild."""
+"""The ``mammolab`` command: lab, restore, fetch, reproduce and rebuild."""
 
 import argparse
-import shutil
 import sys
 from collections.abc import Sequence
 from pathlib import Path
 
 import mammolab as ml
 
-from .files import PathLike, full_path
-
-
-def copy_course(folder: PathLike) -> list[Path]:
-    """Copy the notebooks that the folder lacks, and never touch one that it has.
-
-    Parameters
-    ----------
-    folder : str or Path
-        It is made if need be.
-
-    Returns
-    -------
-    list of Path
-        The course's notebooks there, in order.
-    """
-    folder = full_path(folder)
-    package = Path(__file__).parent
-    source = (
-        package / "notebooks" if (package / "notebooks").is_dir() else package.parent / "notebooks"
-    )
-    folder.mkdir(parents=True, exist_ok=True)
-    notebooks = sorted(source.glob("[0-9][0-9]_*.ipynb"))
-    for notebook in notebooks:
-        if not (folder / notebook.name).exists():
-            shutil.copyfile(notebook, folder / notebook.name)
-    return [folder / notebook.name for notebook in notebooks]
+from .course.copies import copy_course, restore
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -45,11 +18,15 @@ def _parser() -> argparse.ArgumentParser:
     lab = commands.add_parser(
         "lab",
         help="copy the course into a folder and open it",
-        epilog="Other options, written as --port=9000, go to JupyterLab.",
+        epilog="Other options, such as --port 9000, go to JupyterLab.",
         allow_abbrev=False,
     )
     lab.add_argument("folder", nargs="?", type=Path, default=Path("mammolab-course"))
     lab.add_argument("--copy-only", action="store_true", help="do not start JupyterLab")
+    lab.add_argument("--no-solutions", action="store_true", help="leave out the solutions")
+
+    fresh = commands.add_parser("restore", help="get a fresh notebook, and keep yours beside it")
+    fresh.add_argument("notebook", type=Path)
 
     fetch = commands.add_parser("fetch", help="download a data set")
     fetch.add_argument("name", choices=["mias"])
@@ -71,6 +48,22 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
+def _with_values_joined(arguments: Sequence[str]) -> list[str]:
+    """Write ``--port 9000`` as ``--port=9000``, or 9000 would be taken for the folder."""
+    joined, flags = list[str](), {"copy-only", "no-solutions", "help", "h"}
+    for word in arguments:
+        option = joined[-1] if joined and joined[-1].startswith("-") else "="
+        if "=" not in option and not word.startswith("-") and option.lstrip("-") not in flags:
+            from jupyter_server.serverapp import ServerApp
+            from jupyterlab.labapp import LabApp
+
+            if option.lstrip("-") not in {*LabApp.flags, *ServerApp.flags}:
+                joined[-1] += f"={word}"
+                continue
+        joined.append(word)
+    return joined
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command.
 
@@ -85,7 +78,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
         The exit status.
     """
     parser = _parser()
-    known, others = parser.parse_known_args(arguments)
+    words = list(sys.argv[1:] if arguments is None else arguments)
+    known, others = parser.parse_known_args(
+        _with_values_joined(words) if words[:1] == ["lab"] else words
+    )
     if others and known.command != "lab":
         parser.error(f"unrecognised arguments: {' '.join(others)}")
     options = {k: v for k, v in vars(known).items() if k not in ("command", "name")}
@@ -100,8 +96,13 @@ def main(arguments: Sequence[str] | None = None) -> int:
             from .papers.rebuild import rebuild
 
             rebuild(**options)
+        elif known.command == "restore":
+            kept = restore(known.notebook)
+            print(
+                f"{known.notebook} is fresh." + (f" Yours is kept as {kept.name}." if kept else "")
+            )
         else:
-            first = copy_course(known.folder)[0]
+            first = copy_course(known.folder, not known.no_solutions)[0]
             print(f"The course is in {first.parent}")
             if not known.copy_only:
                 from jupyterlab.labapp import main as start_lab

@@ -9,11 +9,11 @@ from multiprocessing import parent_process
 from typing import Literal, Self
 
 import numpy as np
-from numba import njit
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import InputTags, Tags, TargetTags, TransformerTags, gen_batches
 
+from .compiled import compiled
 from .parallel import parallel_map
 from .transforms.checks import finite_images
 from .transforms.dost import band_energies, dost_bands, real_dost2
@@ -91,7 +91,7 @@ def _choice(kind: str, kinds: tuple[str, ...]) -> str:
     return kind
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def _mean_and_energy(band: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
     """The mean of a band's absolute values, and of its squares, with a weight for each row."""
     absolute = squared = 0.0

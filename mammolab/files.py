@@ -1,11 +1,14 @@
 """Where files are kept, and how they are written whole or not at all."""
 
+import atexit
 import os
 import shutil
 import tempfile
 import time
+import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 
 import pooch
@@ -37,6 +40,20 @@ def cache_folder() -> Path:
 def data_folder() -> Path:
     """Where downloads go: ``MAMMOLAB_DATA``, else the cache folder."""
     return full_path(os.environ.get("MAMMOLAB_DATA") or cache_folder())
+
+
+@cache
+def scratch_folder() -> Path:
+    """A folder that lasts as long as this process, for when the cache cannot be written."""
+    folder, owner = tempfile.mkdtemp(prefix="mammolab-"), os.getpid()
+    atexit.register(lambda: shutil.rmtree(folder, True) if os.getpid() == owner else None)
+    return Path(folder)
+
+
+def can_write(target: Path) -> bool:
+    """Tell whether a new file or folder could be made there."""
+    nearest = next(folder for folder in target.parents if os.path.exists(folder))
+    return nearest.is_dir() and os.access(nearest, os.W_OK)
 
 
 def check_writable(target: Path) -> Path:
@@ -79,8 +96,12 @@ def staged(target: PathLike) -> Iterator[Path]:
     if target.is_file() and not os.access(target, os.W_OK):
         raise PermissionError(f"{target} is read-only.")
     nearest = next(folder for folder in target.parents if folder.exists())
-    with tempfile.TemporaryDirectory(dir=nearest, prefix=".partial-") as folder:
-        draft = Path(folder) / target.name
+    # Not tempfile's folder: on Windows, its files would stay private after they were moved.
+    (folder := nearest / f".partial-{uuid.uuid4().hex[:12]}").mkdir(
+        0o777 if os.name == "nt" else 0o700
+    )
+    try:
+        draft = folder / target.name
         yield draft
         if target.is_file():
             old, new = target.stat(), draft.stat()
@@ -90,7 +111,14 @@ def staged(target: PathLike) -> Iterator[Path]:
             shutil.copystat(target, draft)
             os.utime(draft)
         target.parent.mkdir(parents=True, exist_ok=True)
-        draft.replace(target)
+        try:
+            draft.replace(target)
+        except PermissionError as error:  # Windows replaces no file that is open.
+            raise PermissionError(
+                f"Cannot replace {target}. Is it open in another program?"
+            ) from error
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 def remove_abandoned(target: Path) -> None:

@@ -11,7 +11,8 @@ from joblib import effective_n_jobs
 from numba.core.compiler_lock import global_compiler_lock
 from sklearn.utils.parallel import Parallel, delayed
 from threadpoolctl import ThreadpoolController
-from tqdm.auto import tqdm
+
+from .progress import progress
 
 Item = TypeVar("Item")
 Output = TypeVar("Output")
@@ -104,9 +105,9 @@ def parallel_map(
         else:
             pool = Parallel(n_jobs, return_as="generator", **HINTS[on])
             arriving = pool(delayed(_as_worker)(function, item) for item in items)
-        if not (nested or os.environ.get("TQDM_DISABLE")):
-            arriving = tqdm(arriving, total=len(items), desc=label, delay=0.5, leave=False)
-        for number, output in enumerate(arriving):
+        for number, output in enumerate(
+            arriving if nested else progress(arriving, len(items), label)
+        ):
             outputs.append(output)
             if each:
                 each(items[number], output)

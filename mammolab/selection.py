@@ -4,7 +4,6 @@ from numbers import Real
 from typing import Self
 
 import numpy as np
-from numba import njit
 from numpy.typing import ArrayLike
 from scipy.special import chdtri, fdtrc
 from sklearn.base import BaseEstimator
@@ -12,10 +11,11 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from .compiled import compiled
 from .validation import checked_training_data, is_plain_query
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@compiled(error_model="numpy")
 def _welch(X: np.ndarray, classes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Welch's F and its degrees of freedom. For two classes, F is the square of eq. 2's t."""
     counts = np.bincount(classes)

@@ -63,7 +63,7 @@ def lab(folder, command=COMMAND):
         with sync_playwright() as playwright:
             chromium = os.environ.get("CHROMIUM") or shutil.which("chromium")
             browser = playwright.chromium.launch(executable_path=chromium)
-            page = browser.new_page(viewport={"width": 1440, "height": 1000})
+            page = browser.new_page(viewport={"width": 1280, "height": 1000})
             page.set_default_timeout(180_000)
             page.goto(f"http://127.0.0.1:{port}/?token={token}")
             page.wait_for_function(IDLE)

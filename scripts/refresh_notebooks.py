@@ -8,7 +8,7 @@ from pathlib import Path
 import nbformat
 from nbclient import NotebookClient
 
-WIDGET = "application/vnd.jupyter.widget-view+json"
+from mammolab.course.stills import keep_stills
 
 
 def refresh(path: Path) -> None:
@@ -16,10 +16,7 @@ def refresh(path: Path) -> None:
     client = NotebookClient(notebook, record_timing=False, store_widget_state=False)
     client.execute(cwd=path.parent)
     notebook.metadata.language_info = {"name": "python"}
-    for cell in notebook.cells:
-        for output in cell.get("outputs", []):
-            # A stored widget shows as an error until its cell is run. The still picture does not.
-            output.get("data", {}).pop(WIDGET, None)
+    keep_stills(notebook)
     nbformat.write(notebook, path)
 
 

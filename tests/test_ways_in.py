@@ -96,7 +96,7 @@ def test_without_labels_there_is_only_prediction(study, tmp_path):
     scores = ml.predict(fitted, ml.load_images(tmp_path))["score_malignant"]
     assert_allclose(scores, fitted.predict_proba(study.rois.images[:5])[:, 1])
     for call in (ml.evaluate, ml.fit, ml.validate):
-        with pytest.raises(ValueError, match="has no labels.*'label' column"):
+        with pytest.raises(ValueError, match=r"has no labels.*'label' column"):
             call(fitted, unlabelled.rois(32, "lesion"))
 
 

@@ -6,9 +6,10 @@ sorted once for all trees.
 """
 
 import numpy as np
-from numba import njit
 
-kernel = njit(cache=True, nogil=True, error_model="numpy")
+from ..compiled import compiled
+
+kernel = compiled(error_model="numpy")
 # Numba checks a signed index for being negative at each use, which the inner loops cannot afford.
 index = np.uint64
 

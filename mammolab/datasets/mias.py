@@ -16,7 +16,16 @@ import numpy as np
 import pandas as pd
 import xxhash
 
-from ..files import PathLike, cache_folder, data_folder, full_path, remove_abandoned, staged
+from ..files import (
+    PathLike,
+    cache_folder,
+    can_write,
+    data_folder,
+    full_path,
+    remove_abandoned,
+    scratch_folder,
+    staged,
+)
 from ..io.images import SUFFIXES, read_image
 from ..io.problems import each_file
 from ..io.tables import read_text
@@ -103,6 +112,8 @@ def _unpacked(archive: Path) -> Path:
         while block := file.read(2**20):
             fingerprint.update(block)
     folder = cache_folder() / "unpacked" / fingerprint.hexdigest()
+    if not folder.exists() and not can_write(folder):
+        folder = scratch_folder() / folder.name
     remove_abandoned(folder)
     if not folder.exists():
         folder.parent.mkdir(parents=True, exist_ok=True)

@@ -38,10 +38,14 @@ class Captioned:
     def _repr_html_(self) -> str:
         first, *others = escape(self.caption).split("\n")
         heading = "<br>".join([f"<b>{first}</b>", *others])
-        table = self.table.to_html(float_format=_number, na_rep="", border=0)
+        parts = [self.table]
+        if self.table.shape[1] > 12 and self.table.columns.nlevels > 1:
+            # Side by side, the last columns would be out of sight on a laptop.
+            parts = [self.table[[group]] for group in self.table.columns.unique(0)]
+        tables = [part.to_html(float_format=_number, na_rep="", border=0) for part in parts]
+        table = "".join(f"<div>{each}</div>" for each in tables)
         table = table.replace(' halign="left">', f' style="{GROUP_HEADING}">')
-        if self.table.shape[1] > 16:  # Or the last columns would be out of sight on a laptop.
-            table = f'<div style="zoom: 0.8">{table}</div>'
+        table = f'<div style="display: flex; flex-wrap: wrap; gap: 0 2em">{table}</div>'
         return f'<div class="tex2jax_ignore mathjax_ignore"><p>{heading}</p>{table}</div>'
 
     def to_markdown(self) -> str:

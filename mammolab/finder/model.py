@@ -168,8 +168,8 @@ class MassFinder(BaseEstimator):
             films.get("patient", films["path"]),
         )
         truths = [masses[masses["path"] == path] for path in films["path"]]
-        # Each network leaves out a quarter of the patients, and offers marks on those. So the second
-        # stage learns from marks as uncertain as those on new films.
+        # Each network leaves out a quarter of the patients, and offers marks on those. So the
+        # second stage learns from marks as uncertain as those on new films.
         has_mass = films["path"].isin(masses["path"]).to_numpy()
         order = pd.unique(np.r_[patients[has_mass], patients[~has_mass]])
         if patients[has_mass].nunique() < N_NETWORKS:

@@ -1,9 +1,9 @@
 """What the finder sees of a candidate: a few maps, read along rays from its centre."""
 
 import numpy as np
-from numba import njit
 from scipy import ndimage
 
+from ..compiled import compiled
 from ..preprocessing.windows import resize
 from .candidates import N_LEVELS, RADIUS, STEP, Pyramid, slopes
 
@@ -13,7 +13,7 @@ N_CHANNELS = 8
 N_WHOLE = 21
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _read(maps: np.ndarray, points: np.ndarray) -> np.ndarray:
     """Bilinear readings of maps of shape (height, width, n) at points x + iy, mirrored outside."""
     height, width, n_maps = maps.shape

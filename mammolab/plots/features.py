@@ -38,7 +38,7 @@ def ecdf(feature: pd.Series, labels: np.ndarray, title: str = "", ax: Axes | Non
     ax = titled(ax, title)
     for label, colour in _colours(labels).items():
         seaborn.ecdfplot(x=feature[labels == label], color=colour, label=plain(label), ax=ax)
-    ax.set_ylabel("share of the class")
+    ax.set(xlabel=plain(feature.name or ""), ylabel="share of the class")
     ax.locator_params(axis="x", nbins=4)
     ax.legend(fontsize=8.5, frameon=False, loc="lower right")
     return ax

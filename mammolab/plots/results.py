@@ -58,7 +58,9 @@ def roc(results: Results, ax: Axes | None = None, title: str | None = None) -> A
             label = plain(", ".join(filter(None, words))) if binary or number == 0 else None
             ax.plot(x, y, style, color=colour, label=label)
     ax.legend(loc="lower right", fontsize=8.5, frameon=False)
-    return _diagonal(ax, "false positive rate", "true positive rate")
+    return _diagonal(
+        ax, "1 − specificity (false positive rate)", "sensitivity (true positive rate)"
+    )
 
 
 def _cells(ax: Axes, table: pd.DataFrame, form: str, low: float, high: float) -> None:
@@ -155,6 +157,9 @@ def heat_map(sweep: Sweep, ax: Axes | None = None, title: str | None = None) -> 
     size = max(6.0, 2 + 0.75 * table.shape[1]), 1.8 + 0.4 * len(table)
     ax = titled(ax, sweep.summary().caption if title is None else title, size)
     _cells(ax, table, ".2f", table.min(axis=None) - 0.05, table.max(axis=None) + 0.05)
+    inches = 0.7 * ax.get_position().width * ax.get_figure(root=True).get_figwidth()  # type: ignore[union-attr]
+    if max(map(len, table.columns)) * 0.085 > inches / table.shape[1]:
+        ax.tick_params(axis="x", labelrotation=35, labelrotation_mode="xtick")
     return ax
 
 

@@ -31,7 +31,8 @@ def panels(
     inches = max(columns * size[0], 5.2), rows * size[1] + 0.3 * bool(title)
     figure, axes = plt.subplots(rows, columns, figsize=inches, layout="constrained", squeeze=False)
     if title:
-        figure.suptitle(plain(title), fontsize=11, wrap=True)
+        lines = [textwrap.fill(line, int(11.5 * inches[0])) for line in title.split("\n")]
+        figure.suptitle("\n".join(lines), fontsize=11, parse_math=False)
     for ax in axes.flat:
         dress(ax)
     return axes.ravel() if axes.size > 1 else axes.item()

@@ -8,9 +8,9 @@ from functools import cache
 
 import numpy as np
 from ducc0 import fft
-from numba import njit
 from numpy.typing import ArrayLike
 
+from ..compiled import compiled
 from .checks import finite_images
 
 
@@ -111,7 +111,7 @@ def local_spectrum(coefficients: ArrayLike, x: int, y: int) -> np.ndarray:
     return array[..., nearest(y, height), :][..., nearest(x, width)]
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _fill_plane(halves: np.ndarray, out: np.ndarray) -> None:
     """Lay out centred planes from their right halves. Each value's twin gets an exact copy."""
     height, width = out.shape[1:]

@@ -2,9 +2,10 @@
 
 from functools import cache
 
-import numba
 import numpy as np
 from scipy import ndimage, sparse
+
+from ..compiled import compiled
 
 SIZE = 128
 N_RINGS = 6
@@ -36,7 +37,7 @@ def to_polar(image: np.ndarray) -> np.ndarray:
     return (_unrolling() @ image.ravel()).reshape(len(ANGLES), len(RADII))
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled()
 def _best_totals(evidence: np.ndarray, stiffness: float) -> np.ndarray:
     """Give, for each polar point, the total evidence of the best path through it."""
     n_angles, n_radii = evidence.shape

@@ -6,9 +6,10 @@ from typing import Any
 import ipywidgets as widgets
 
 from ..datasets.fetch import LICENCE, fetch_mias
+from .view import WithStill
 
 
-class FetchButton(widgets.VBox):
+class FetchButton(WithStill):
     """See :func:`fetch_button`."""
 
     def __init__(self, **options: Any) -> None:
@@ -35,9 +36,8 @@ class FetchButton(widgets.VBox):
         self.bar.clear_output()
         button.disabled, self.status.value = not self.accept.value, escape(outcome)
 
-    def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
-        still = f"{LICENCE}\n\nRun this cell to get the download button."
-        return super()._repr_mimebundle_(**options) | {"text/plain": still}
+    def still(self) -> dict[str, str]:
+        return {"text/plain": f"{LICENCE}\n\nRun this cell to get the download button."}
 
 
 def fetch_button(**options: Any) -> FetchButton:

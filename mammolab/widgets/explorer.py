@@ -1,6 +1,8 @@
 """The main explorer. Notebook 00 introduces it."""
 
+from collections import defaultdict
 from html import escape
+from numbers import Integral
 from typing import Any
 
 import ipywidgets as widgets
@@ -9,6 +11,7 @@ from sklearn.pipeline import Pipeline, make_pipeline
 
 from ..classifiers.named import CLASSIFIERS, make_classifier
 from ..datasets.samples import Samples
+from ..evaluation.cohort import check_samples
 from ..evaluation.display import Captioned
 from ..evaluation.protocols import PROTOCOLS, evaluate
 from ..evaluation.result import Result
@@ -32,7 +35,7 @@ def _model(
     if features == "dost":
         applied["kind"] = steps[0].kind = kind
     if isinstance(steps[0], DOSTFeatures):
-        applied["alpha"] = float(f"{alpha:.2g}")
+        applied["alpha"] = float(f"{alpha:.6g}")
         steps.append(WelchSelector(applied["alpha"]))
     trees = {"n_trees": n_trees} if classifier == "adaboost-rf" else {}
     arguments = ", ".join([repr(classifier), *(f"{k}={v}" for k, v in trees.items())])
@@ -41,7 +44,8 @@ def _model(
     return model, code, applied | {"classifier": classifier} | trees
 
 
-def _code(steps: list[str], protocol: str, shuffle: bool) -> str:
+def _code(steps: list[str], protocol: str, shuffle: int | None) -> str:
+    samples = "samples" if shuffle is None else f"samples.shuffled({shuffle})"
     return "\n".join(
         [
             "import mammolab as ml",
@@ -50,20 +54,33 @@ def _code(steps: list[str], protocol: str, shuffle: bool) -> str:
             "model = make_pipeline(",
             *(f"    ml.{step}," for step in steps),
             ")",
-            f"result = ml.evaluate(model, samples{'.shuffled()' * shuffle}, protocol={protocol!r})",
+            f"result = ml.evaluate(model, {samples}, protocol={protocol!r})",
         ]
     )
+
+
+def _chosen(name: str, control: widgets.Widget, value: Any) -> None:
+    """Give a control its first value, or say what it could be."""
+    if isinstance(control, widgets.Dropdown) and value not in control.options:
+        raise ValueError(f"{name} cannot be {value!r}. Choose from {', '.join(control.options)}.")
+    if isinstance(control, widgets.IntSlider):
+        if not isinstance(value, Integral) or value < 1:
+            raise ValueError(f"{name} must be a whole number from 1 up, not {value!r}.")
+        control.max = max(control.max, value)
+    control.value = bool(value) if isinstance(control, widgets.Checkbox) else value
 
 
 class Explorer(View):
     """See :func:`explore`. ``result`` and ``code`` are the current setting's."""
 
     def __init__(self, samples: Samples, **start: Any) -> None:
-        self.samples, self.dashboard = samples, Dashboard()
+        check_samples(samples)
+        self.samples, self.dashboard, self.seed = samples, Dashboard(), 0
         self.pins: dict[str, tuple[str, Result]] = {}
+        self.shuffles: dict[str, dict[int, float]] = defaultdict(dict)  # AUCs, by setting and seed.
         self.pin_table, self.listing = widgets.HTML(), widgets.HTML()
         controls = {
-            "alpha": alpha_slider(),
+            "alpha": alpha_slider(start.pop("alpha", 7e-4)),
             "n_trees": widgets.IntSlider(20, min=1, max=100, description="trees"),
             "classifier": widgets.Dropdown(options=list(CLASSIFIERS)),
             "features": widgets.Dropdown(options=[*FEATURES, WHOLE_MODEL]),
@@ -78,11 +95,16 @@ class Explorer(View):
                 raise ValueError(
                     f"There is no control {name!r}. Choose from {', '.join(controls)}."
                 )
-            controls[name].value = value
+            _chosen(name, controls[name], value)
         super().__init__(self._render, controls)
-        buttons = [widgets.Button(description=text) for text in ("Pin this run", "Clear pins")]
-        buttons[0].on_click(self.pin)
-        buttons[1].on_click(self.clear_pins)
+        actions = {
+            "New shuffle": self.new_shuffle,
+            "Pin this run": self.pin,
+            "Clear pins": self.clear_pins,
+        }
+        buttons = [widgets.Button(description=text) for text in actions]
+        for button, action in zip(buttons, actions.values()):
+            button.on_click(action)
         code = widgets.Accordion([self.listing], titles=["Code for this setting"])
         self.children = [
             self.panel,
@@ -98,20 +120,45 @@ class Explorer(View):
         for name in ("alpha", "kind", "classifier", "n_trees"):
             # The space is kept, so that no control moves from under the pointer.
             self.controls[name].layout.visibility = "visible" if name in applied else "hidden"
-        self.result = evaluate(
-            model, self.samples.shuffled() if shuffle else self.samples, protocol
-        )
-        self.code = _code(steps, protocol, shuffle)
+        samples = self.samples.shuffled(self.seed) if shuffle else self.samples
+        self.result = evaluate(model, samples, protocol)
+        self.code = _code(steps, protocol, self.seed if shuffle else None)
         self.listing.value = f'<pre style="line-height: 1.4">{escape(self.code)}</pre>'
         values = [f"{k} {v}" if k in ("alpha", "n_trees") else v for k, v in applied.items()]
-        self.setting = ", ".join([choices["features"], *values, protocol, *["shuffled"] * shuffle])
-        curves = {"now" if self.pins else "": self.result} | {k: v[1] for k, v in self.pins.items()}
+        self.setting = ", ".join([choices["features"], *values, protocol])
         figures = [f"{name} {self.result.metrics[name]:.3f}" for name in ("accuracy", "auc")]
-        return self.dashboard.draw(self.result, curves), "; ".join([*figures, *self.result.notes])
+        lines = ["; ".join([*figures, *self.result.notes])]
+        if shuffle:
+            lines.append(self._spread(self.shuffles[self.setting]))
+            self.setting += f", shuffle {self.seed}"
+        if "lesion" in choices["features"] and (samples.cut or {}).get("window") in (
+            "fixed",
+            "breast",
+        ):
+            lines.append(
+                f"These are {samples.windows}, so expect a poor score. The lesion features need "
+                'data.rois(window="lesion").'
+            )
+        curves = {"now" if self.pins else "": self.result} | {k: v[1] for k, v in self.pins.items()}
+        return self.dashboard.draw(self.result, curves), "\n".join(lines)
+
+    def _spread(self, seen: dict[int, float]) -> str:
+        seen[self.seed] = self.result.metrics["auc"]
+        if len(aucs := list(seen.values())) == 1:
+            return "One shuffle can be lucky. Press New shuffle to see how far chance reaches."
+        spread = f"from {min(aucs):.2f} to {max(aucs):.2f}, mean {sum(aucs) / len(aucs):.2f}"
+        return f"{len(aucs)} shuffles at this setting: AUC {spread}"
+
+    def new_shuffle(self, button: object = None) -> None:
+        """Shuffle the labels in another way."""
+        self.seed += 1
+        if self.controls["shuffle"].value:
+            self.update()
+        self.controls["shuffle"].value = True
 
     def pin(self, button: object = None) -> None:
-        """Keep the current run on show. Beyond five, the oldest goes."""
-        if not self.error:
+        """Keep the current run on show, once. Beyond five, the oldest goes."""
+        if not self.error and self.setting not in [setting for setting, _ in self.pins.values()]:
             number = int(next(reversed(self.pins), "pin 0")[4:]) + 1
             self.pins[f"pin {number}"] = self.setting, self.result
             self._show_pins(dict(list(self.pins.items())[-MAX_PINS:]))
@@ -139,8 +186,20 @@ def explore(samples: Samples, **start: Any) -> Explorer:
     Parameters
     ----------
     samples : Samples
+        From ``data.rois()`` or ``data.breasts()``.
     **start
         First values for ``alpha``, ``n_trees``, ``classifier``, ``features``, ``kind``,
-        ``protocol`` and ``shuffle``.
+        ``protocol`` and ``shuffle``. A slider stretches to reach its value.
+
+    Returns
+    -------
+    widget
+        Show it as the last line of a cell. It has the current ``result``, and its ``code``.
+
+    Examples
+    --------
+    >>> import mammolab as ml
+    >>> explore(ml.make_phantoms(20).rois(32), n_trees=500).controls["n_trees"].value
+    500
     """
     return Explorer(samples, **start)
