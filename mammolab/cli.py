@@ -54,10 +54,9 @@ def _with_values_joined(arguments: Sequence[str]) -> list[str]:
     for word in arguments:
         option = joined[-1] if joined and joined[-1].startswith("-") else "="
         if "=" not in option and not word.startswith("-") and option.lstrip("-") not in flags:
-            from jupyter_server.serverapp import ServerApp
             from jupyterlab.labapp import LabApp
 
-            if option.lstrip("-") not in {*LabApp.flags, *ServerApp.flags}:
+            if option.lstrip("-") not in LabApp.flags:
                 joined[-1] += f"={word}"
                 continue
         joined.append(word)

@@ -41,6 +41,17 @@ def _wait_for(server, port):
 
 
 @contextmanager
+def new_page():
+    """Give a page as wide as a small laptop's."""
+    with sync_playwright() as playwright:
+        chromium = os.environ.get("CHROMIUM") or shutil.which("chromium")
+        browser = playwright.chromium.launch(executable_path=chromium)
+        page = browser.new_page(viewport={"width": 1280, "height": 1000})
+        page.set_default_timeout(180_000)
+        yield page
+
+
+@contextmanager
 def lab(folder, command=COMMAND):
     """Give a browser page on the course's first notebook, which is copied into the folder."""
     for name, values in SETTINGS.items():
@@ -60,11 +71,7 @@ def lab(folder, command=COMMAND):
     server = subprocess.Popen([command, "lab", folder, *options], env=environment, cwd=folder)
     try:
         _wait_for(server, port)
-        with sync_playwright() as playwright:
-            chromium = os.environ.get("CHROMIUM") or shutil.which("chromium")
-            browser = playwright.chromium.launch(executable_path=chromium)
-            page = browser.new_page(viewport={"width": 1280, "height": 1000})
-            page.set_default_timeout(180_000)
+        with new_page() as page:
             page.goto(f"http://127.0.0.1:{port}/?token={token}")
             page.wait_for_function(IDLE)
             yield page
@@ -73,16 +80,22 @@ def lab(folder, command=COMMAND):
         server.wait(30)
 
 
-def run_all(page, name=None):
-    """Run every cell of the named notebook, or of the one that is open."""
+def open_notebook(page, name=None):
+    """Give the panel of the named notebook, or of the one that is open, once its kernel is idle."""
     if name:
         page.evaluate(
             "async path => { await jupyterapp.commands.execute('docmanager:open', {path}) }", name
         )
         page.wait_for_function(f"name => {PANEL}.context?.path === name", arg=name)
     page.wait_for_function(IDLE)
-    page.evaluate("async () => { await jupyterapp.commands.execute('notebook:run-all-cells') }")
     return page.locator(f"[id='{page.evaluate(f'{PANEL}.id')}']")
+
+
+def run_all(page, name=None):
+    """Run every cell of a notebook, and give its panel."""
+    panel = open_notebook(page, name)
+    page.evaluate("async () => { await jupyterapp.commands.execute('notebook:run-all-cells') }")
+    return panel
 
 
 def drag(page, slider, share):

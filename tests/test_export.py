@@ -1,4 +1,5 @@
 import os
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -45,6 +46,31 @@ def test_users_text_stays_text(number, outcomes, tmp_path):
     facts = {row.th.text: row.td.text for row in page.find_all("tr") if row.th and row.td}
     assert (facts["data set"], facts["seed"], facts["numpy"]) == (NAME, "17", np.__version__)
     assert "welchselector__alpha" in facts
+
+
+def test_dollars_in_names_stay_text_in_plots(rois):
+    samples = ml.Samples(
+        rois.images, np.resize(["$a^$", "$b_$"], 60), name=NAME, classes=["$a^$", "$b_$"]
+    )
+    result = ml.evaluate(ml.dost_model(), samples)
+    figures = [plot(result) for plot in (ml.plots.calibration, ml.plots.confusion, ml.plots.roc)]
+    figures += [
+        ml.plots.gallery(samples)[0],
+        ml.plots.ecdf(pd.Series(range(60), name=NAME), samples.labels),
+    ]
+    for ax in figures:
+        ax.figure.canvas.draw()
+    assert figures[3].figure.get_suptitle() == NAME
+
+
+def test_the_heat_maps_labels_do_not_collide(rois):
+    grid = {"classifier": ["adaboost-rf", "parzen", "adaboost-rf", "svm", "ldc"], "alpha": [0.01]}
+    swept = ml.sweep(ml.dost_model(), rois, grid, nested=False, n_folds=2)
+    ax = ml.plots.heat_map(swept, ml.plots.panels(3)[0])
+    assert ax.get_xticklabels()[0].get_rotation() > 0
+    (wide := ml.plots.heat_map(swept, ml.plots.panels(size=(9, 3)))).figure.canvas.draw()
+    boxes = [label.get_window_extent() for label in wide.get_xticklabels()]
+    assert not any(a.overlaps(b) for a, b in pairwise(boxes))
 
 
 def test_numbers_stay_numbers(outcomes, tmp_path):

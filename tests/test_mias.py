@@ -133,6 +133,12 @@ def test_unpacking_is_capped(form, limit, value, archive, tmp_path, monkeypatch)
     assert not list((tmp_path / "unpacked").iterdir())
 
 
+def test_an_archive_loads_where_the_cache_cannot_be_written(archive, tmp_path, monkeypatch):
+    (tmp_path / "file").touch()
+    monkeypatch.setenv("MAMMOLAB_CACHE", str(tmp_path / "file" / "cache"))
+    check(ml.load_mias(archive))
+
+
 def test_reading_an_archive_does_not_install_it(archive, tmp_path, monkeypatch):
     monkeypatch.delenv("MAMMOLAB_DATA")
     monkeypatch.setenv("MAMMOLAB_CACHE", str(tmp_path))
@@ -146,10 +152,16 @@ def mirror(archive):
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
-            self.send_response(404 if self.path == "/gone" else 200)
-            self.send_header("Content-Length", str(len(body)))
+            moves = {"/moved": "/moved-again", "/moved-again": "/all", "/circle": "/circle"}
+            self.send_response(302 if self.path in moves else 404 if self.path == "/gone" else 200)
+            if self.path in moves:
+                self.send_header("Location", moves[self.path])
+            self.send_header("Content-Length", "0" if self.path in moves else str(len(body)))
             self.end_headers()
-            self.wfile.write({"/cut": body[:999], "/corrupt": body[::-1]}.get(self.path, body))
+            faulty = {"/cut": body[:999], "/stall": body[:999], "/corrupt": body[::-1]}
+            self.wfile.write(b"" if self.path in moves else faulty.get(self.path, body))
+            if self.path == "/stall":
+                self.rfile.read()  # Until the client gives up.
 
         def log_message(self, *arguments):
             pass
@@ -176,12 +188,18 @@ def test_fetch_asks_then_downloads_once(mirror, tmp_path, monkeypatch, capsys):
     ml.fetch_mias(tmp_path, url=mirror["url"] + "gone", sha256=mirror["sha256"])
 
 
-@pytest.mark.parametrize("fault", ["gone", "cut", "corrupt", "other-films"])
-def test_a_failed_download_leaves_nothing(fault, mirror, tmp_path):
+@pytest.mark.parametrize("fault", ["gone", "cut", "stall", "circle", "corrupt", "other-films"])
+def test_a_failed_download_leaves_nothing(fault, mirror, tmp_path, monkeypatch):
+    monkeypatch.setattr("mammolab.datasets.fetch.PATIENCE", 1)
     checksum = "0" if fault == "other-films" else mirror["sha256"]
     with pytest.raises((ConnectionError, ValueError), match=r"Get the archive from .* save it as"):
         ml.fetch_mias(tmp_path / "new/data", True, mirror["url"] + fault, checksum)
     assert not list(tmp_path.iterdir())
+
+
+def test_the_download_follows_redirects(mirror, archive, tmp_path):
+    saved = ml.fetch_mias(tmp_path, True, mirror["url"] + "moved", mirror["sha256"])
+    assert saved.read_bytes() == archive.read_bytes()
 
 
 def test_the_download_is_capped(mirror, tmp_path, monkeypatch):

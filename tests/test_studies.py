@@ -1,5 +1,6 @@
 """Sweeps, permutation tests and comparisons."""
 
+import os
 from dataclasses import replace
 
 import joblib
@@ -8,6 +9,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import binom
 from sklearn.dummy import DummyClassifier
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 from sklearn.pipeline import make_pipeline
 
@@ -47,24 +49,36 @@ def test_on_noise_the_best_cell_is_optimistic_and_the_nested_estimate_is_not(roi
     assert np.mean([run.nested["auc"] for run in runs]) == pytest.approx(0.5, abs=0.07)
 
 
-def test_a_dask_cluster_gives_equal_results(rois):
+def test_a_dask_cluster_gives_equal_results_though_a_worker_dies(rois, tmp_path):
     distributed = pytest.importorskip("distributed")
+    last_words, here = tmp_path / "died", os.getpid()
+
+    class Mortal(LogisticRegression):
+        def fit(self, X, y):
+            if self.C == 4 and os.getpid() != here and not last_words.exists():
+                last_words.touch()
+                os._exit(1)
+            return super().fit(X, y)
 
     def run():
-        swept = ml.sweep(ml.dost_model(), rois, GRID, n_folds=3)
-        return swept.table, swept.nested, ml.permutation_test(ml.dost_model(), rois, 4).table
+        model = make_pipeline(ml.DWTFeatures(), Mortal())
+        swept = ml.sweep(model, rois, {"C": list(range(1, 9))}, n_folds=3)
+        return swept.table, swept.nested, ml.permutation_test(model, rois, 4).table
 
     options = {
-        "n_workers": 1,
-        "threads_per_worker": 2,
+        "n_workers": 2,
+        "threads_per_worker": 1,
         "host": "127.0.0.1",
         "dashboard_address": None,
     }
-    with distributed.LocalCluster(**options) as cluster, distributed.Client(cluster) as client:
-        with joblib.parallel_config("dask"):
-            remote = run()
-        assert client.run(lambda dask_worker: dask_worker.state.executed_count).popitem()[1] > 0
-    assert all(there.equals(here) for there, here in zip(remote, run()))
+    with (
+        distributed.LocalCluster(**options) as cluster,
+        distributed.Client(cluster),
+        joblib.parallel_config("dask"),
+    ):
+        remote = run()
+    assert last_words.exists()
+    assert all(there.equals(local) for there, local in zip(remote, run()))
 
 
 @pytest.mark.parametrize(

@@ -20,6 +20,7 @@ FILMS_SHA256 = "5ea91964f5635e7479ef82522e8891800a76f3cdf82265b223ac35b48875d9ba
 ROWS_SHA256 = "831deead1ff8022d69fbf7c4295932f3b53d837e69650073d86f6c4887776fc7"
 N_FILMS = 322
 MAX_DOWNLOAD_BYTES = 400 * 10**6  # Even without compression, the archive has 338 MB.
+PATIENCE = 30  # Seconds without a byte.
 LICENCE = """\
 mini-MIAS (about 110 MB) belongs to the Mammographic Image Analysis Society. In short, its licence
   - allows research use only,
@@ -58,7 +59,7 @@ def _download(url: str, file: IO[bytes]) -> None:
         file.write(chunk)
 
     capped = SimpleNamespace(write=write, flush=file.flush)
-    pooch.HTTPDownloader(progressbar=True, timeout=30)(url, capped, None)
+    pooch.HTTPDownloader(progressbar=True, timeout=PATIENCE)(url, capped, None)
 
 
 def _accepted() -> bool:

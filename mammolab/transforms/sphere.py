@@ -71,13 +71,10 @@ def smoothed_maps(image: np.ndarray, levels: int) -> np.ndarray:
     filters = _filters((height, width), levels)
     maps = np.empty((levels + 1, height, width))
     maps[0] = image
-    harmonics = sht.adjoint_synthesis_2d(
-        map=maps[:1],
-        spin=0,
-        lmax=filters[0][0],
-        geometry=GRID,
-        ringfactor=row_areas(height) * (4 * np.pi / width),
+    weighted = np.multiply(
+        maps[:1], row_areas(height)[:, None] * (4 * np.pi / width), out=maps[1:2]
     )
+    harmonics = sht.adjoint_synthesis_2d(map=weighted, spin=0, lmax=filters[0][0], geometry=GRID)
     for level, (top, places, gains) in enumerate(filters, start=1):
         passed = harmonics.take(places, axis=1) * gains
         sht.synthesis_2d(alm=passed, spin=0, lmax=top, geometry=GRID, map=maps[level : level + 1])
