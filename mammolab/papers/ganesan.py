@@ -12,6 +12,19 @@ from ..selection import WelchSelector
 
 CLASSIFIERS = ["ldc", "qdc", "nmc", "svm", "parzen"]
 TRANSFORMS = ["dwt", "starck", "haar"]
+# The mean and SD in normal, benign and malignant films.
+TABLE_I = {
+    "DWT A1": [(240.0, 120.0), (170.0, 104.0), (260.0, 150.0)],
+    "DWT D1": [(0.0019, 13.0), (-38.0, 11.9), (2.2e-06, 13.0)],
+    "DWT H1": [(0.01, 34.0), (1.1, 32.6), (0.0009, 35.0)],
+    "DWT H2": [(0.05, 100.0), (1.9, 82.3), (1.8, 890.0)],
+    "DWT V1": [(-0.02, 43.0), (-13.0, 31.5), (-12.0, 22.0)],
+    "SWT A1": [(52.0, 0.0003), (14.0, 0.0009), (150.0, 0.0011)],
+    "SWT D1": [(8.2, 0.005), (6.6, 0.00015), (17.0, 0.0007)],
+    "SWT H1": [(-8.4, 1.3), (5.9, 17.0), (15.0, 100.0)],
+    "SWT H2": [(570.0, 0.00134), (10.0, 0.0036), (680.0, 0.19)],
+    "SWT V1": [(102.0, 0.0005), (910.0, 0.017), (200.0, 0.1)],
+}
 # The paper's one spherical transform ("SWT") is set beside both of ours.
 TABLE_II = {
     "DWT": {
@@ -44,6 +57,13 @@ def model(transform: str, classifier: str) -> Pipeline:
 def feature_table(samples: Samples, transform: str) -> pd.DataFrame:
     """One transform's features, by name."""
     return FEATURES[transform]().set_output(transform="pandas").fit_transform(samples.images)
+
+
+def paper_table1() -> Captioned:
+    """The ten features that the paper lists, on its own films."""
+    rows = {name: [f"{mean:g} ± {sd:g}" for mean, sd in row] for name, row in TABLE_I.items()}
+    table = pd.DataFrame(rows, ["normal", "benign", "malignant"]).T
+    return Captioned(table, "Table I: mean ± SD as the paper reports it, not measured here")
 
 
 def table1(samples: Samples) -> Captioned:
