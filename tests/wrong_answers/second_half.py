@@ -18,7 +18,7 @@ MISTAKES = {
     "13.1": ("flipped(data).rois", "data.rois"),
     "13.2": ('new_films.rois(window="lesion")', "new_films.rois()"),
     "14.1": (".min()", ".max()"),
-    "14.2": (""".query("label == 'normal'")""", ""),
+    "14.2": ("films.isin(marked)", "marked.isin(films)"),
     "15.1": ('rois(window="lesion")', "rois()"),
     "15.2": ("at(sensitivity=0.9)", "at(specificity=0.9)"),
 }
