@@ -1,4 +1,4 @@
-"""python -m benchmarks [models] [features] [scaling] [slider] [commands] [radiomics] [coverage]
+"""python -m benchmarks [PART ...]
 
 MAMMOLAB_DATA must hold mini-MIAS and ddsm-masses/. Each part prints a Markdown table.
 """
@@ -7,7 +7,10 @@ import importlib
 import os
 import sys
 
+PARTS = ["models", "features", "radiomics", "release", "sizes", "views"]  # And "coverage".
+
 if __name__ == "__main__":
-    os.environ["TQDM_DISABLE"] = "1"
-    for part in sys.argv[1:] or ["models", "features", "scaling", "slider", "commands"]:
+    # BLAS gets one thread on both sides. Our own workers are set by n_jobs.
+    os.environ.update(TQDM_DISABLE="1", OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
+    for part in sys.argv[1:] or PARTS:
         importlib.import_module(f"benchmarks.{part}").main()

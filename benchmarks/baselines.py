@@ -6,8 +6,7 @@ from ducc0 import sht
 from scipy import fft, stats
 from sklearn.ensemble import AdaBoostClassifier, RandomForestClassifier
 from sklearn.feature_selection import SelectFpr
-from sklearn.metrics import roc_auc_score
-from sklearn.model_selection import StratifiedGroupKFold, cross_val_predict
+from sklearn.model_selection import cross_val_predict
 from sklearn.pipeline import make_pipeline
 
 from mammolab.transforms.dost import dost_bands
@@ -66,12 +65,8 @@ def welch(X, y):
     return t, p
 
 
-def strict_scores(X, labels, patients, alpha=7e-4, n_trees=20):
+def strict_scores(X, labels, folds, alpha=7e-4, n_trees=20):
     model = make_pipeline(SelectFpr(welch, alpha=alpha), forest(n_trees))
-    folds = StratifiedGroupKFold(10, shuffle=True, random_state=0)
-    y = labels == "malignant"
-    return cross_val_predict(model, X, y, groups=patients, cv=folds, method="predict_proba")[:, 1]
-
-
-def strict_auc(X, labels, patients, **settings):
-    return roc_auc_score(labels, strict_scores(X, labels, patients, **settings))
+    return cross_val_predict(model, X, labels == "malignant", cv=folds, method="predict_proba")[
+        :, 1
+    ]

@@ -36,7 +36,7 @@ class _InPlace:
         pass
 
 
-def progress(items: Iterable[Any], total: int, label: str) -> Iterable[Any]:
+def progress(items: Iterable[Any], total: int | None, label: str) -> Iterable[Any]:
     """Show a bar once the work has taken half a second, unless ``TQDM_DISABLE`` is set."""
     if os.environ.get("TQDM_DISABLE"):
         return items

@@ -30,6 +30,8 @@ TRUSTED = [
     "mammolab.classifiers.lesion.TwoViewClassifier",
     "mammolab.classifiers.parzen.ParzenClassifier",
     "mammolab.deep.DeepFeatures",
+    "mammolab.classifiers.wide.QuadraticDiscriminantAnalysis",
+    "mammolab.classifiers.wide.SVC",
     "mammolab.features.DOSTFeatures",
     "mammolab.features.DWTFeatures",
     "mammolab.features.LesionFeatures",

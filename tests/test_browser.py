@@ -79,8 +79,9 @@ def test_own_views_survive_saving_and_a_restart(tmp_path, monkeypatch):
     with lab(tmp_path) as page:
         panel = run_all(page, "own.ipynb")
         own, film = (panel.locator("img.widget-image").nth(n) for n in (0, 1))
-        before = own.screenshot()
+        before, source = own.screenshot(), own.get_attribute("src")
         drag(page, panel.locator(".widget-slider").first, 0.9)
+        expect(own).not_to_have_attribute("src", source, timeout=30_000)
         assert own.screenshot() != before
         expect(panel.locator(".jp-RenderedImage img")).to_have_count(1)  # The later cell's plot.
         source = film.get_attribute("src")

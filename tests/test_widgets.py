@@ -155,11 +155,11 @@ def test_slow_work_fades_the_picture_and_shows_its_progress(monkeypatch):
 
     view = ml.live(draw, n=(0, 3))
     view.status.observe(
-        lambda change: seen.append((change.new, view.picture._dom_classes)), "value"
+        lambda change: seen.append((change.new, view._dom_classes)), "value"
     )
     view.controls["n"].value = 3
     assert any("Naps" in text and "mammolab-stale" in classes for text, classes in seen)
-    assert not view.picture._dom_classes
+    assert not view._dom_classes
 
 
 def test_importing_compiles_nothing_and_starts_no_threads():

@@ -4,14 +4,14 @@ from functools import partial
 from typing import Any
 
 from sklearn.base import BaseEstimator
-from sklearn.discriminant_analysis import LinearDiscriminantAnalysis, QuadraticDiscriminantAnalysis
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.neighbors import KNeighborsClassifier, NearestCentroid
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.svm import SVC
 
 from .forest import AdaBoostForest
 from .parzen import ParzenClassifier
+from .wide import SVC, QuadraticDiscriminantAnalysis
 
 CLASSIFIERS: dict[str, Any] = {
     "adaboost-rf": AdaBoostForest,
@@ -31,8 +31,15 @@ def make_classifier(name: str, **parameters: Any) -> BaseEstimator:
     Parameters
     ----------
     name : "adaboost-rf", "knn", "svm", "ldc", "qdc", "nmc" or "parzen"
+        Boosted forests, nearest neighbours, a support vector machine, the linear, quadratic and
+        nearest-mean classifiers, or Parzen's.
     **parameters
         Passed to the classifier.
+
+    Returns
+    -------
+    estimator
+        It takes a matrix of features.
 
     Examples
     --------

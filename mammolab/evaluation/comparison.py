@@ -11,6 +11,7 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.dummy import DummyClassifier
 
 from ..datasets.samples import Samples
+from ..progress import progress
 from . import intervals, metrics
 from .cache import precompute
 from .cohort import Cohort, check_samples
@@ -179,7 +180,8 @@ def compare(
         if test is not None:
             return [evaluate(model, samples, "strict", test, s, n_jobs=n_jobs) for s in seeds]
         rest, X = precompute(clone(model), samples.images, n_jobs)
-        runs = [cross_validate(rest, X, cohort, protocol, n_folds, s, n_jobs) for s in seeds]
+        counted = progress(seeds, repeats, "Repeats")
+        runs = [cross_validate(rest, X, cohort, protocol, n_folds, s, n_jobs) for s in counted]
         return [replace(each, model=clone(model)) for each in runs]
 
     def pooled(results: list[Result]) -> list[Result]:

@@ -39,7 +39,7 @@ class Captioned:
         first, *others = escape(self.caption).split("\n")
         heading = "<br>".join([f"<b>{first}</b>", *others])
         parts = [self.table]
-        if self.table.shape[1] > 12 and self.table.columns.nlevels > 1:
+        if self.table.shape[1] >= 12 and self.table.columns.nlevels > 1:
             # Side by side, the last columns would be out of sight on a laptop.
             parts = [self.table[[group]] for group in self.table.columns.unique(0)]
         tables = [part.to_html(float_format=_number, na_rep="", border=0) for part in parts]

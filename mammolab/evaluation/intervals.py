@@ -6,6 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import betaincinv, ndtri, stdtr, stdtrit
 
+from ..progress import progress
+
 N_RESAMPLES = 1000
 BLOCK = 2**18  # Weights at a time: few enough for the processor's cache.
 
@@ -23,7 +25,8 @@ def resampled_weights(patients: np.ndarray, seed: int) -> Iterator[tuple[slice, 
     """Blocks of bootstrap draws: their numbers, and how often each sample's patient is drawn."""
     names, patient_of = np.unique(patients, return_inverse=True)
     random, n, step = np.random.default_rng(seed), len(names), max(1, BLOCK // len(patients))
-    for start in range(0, N_RESAMPLES, step):
+    starts = range(0, N_RESAMPLES, step)
+    for start in progress(starts, len(starts), "Intervals"):
         rows = min(step, N_RESAMPLES - start)
         draws = (random.random((rows, n)) * n).astype(int) + n * np.arange(rows)[:, None]
         counts = np.bincount(draws.ravel(), minlength=rows * n).reshape(rows, n)

@@ -6,6 +6,7 @@ from contextlib import suppress
 import numpy as np
 import pandas as pd
 
+from ..progress import progress
 from .tables import refuse_rows
 
 BLANK = r"(?i)^(na|n/a|nan|#n/a|null|none|-)$"
@@ -63,7 +64,7 @@ def read_numbers(table: pd.DataFrame, decimal: str | None = None) -> pd.DataFram
     }
     joined = {name: "\n".join(column.tolist()) for name, column in texts.items()}
     mark, numbers = decimal or _decimal_mark(list(joined.values())), {}
-    for name, column in table.items():
+    for name, column in progress(table.items(), table.shape[1], "Reading numbers"):
         if name in texts:
             numbers[name] = _read_column(texts[name], joined[name], mark, usual)
         else:

@@ -13,6 +13,7 @@ from typing import Any
 import pandas as pd
 from bs4 import UnicodeDammit
 
+from ..progress import progress
 from .problems import InputError, first_few
 
 MAX_CELLS = 30_000_000
@@ -119,7 +120,7 @@ def _body(rows: Iterator[Row], start: int, header: Row) -> pd.DataFrame:
     """The rows below the header, by their row numbers."""
     body, cells, folded = {}, 0, [name.casefold() for name in header]
     named = max(n for n, name in enumerate(header) if name)
-    for number, row in enumerate(rows, start=start + 1):
+    for number, row in enumerate(progress(rows, None, "Reading the table"), start=start + 1):
         _check_size(number, cells := cells + max(len(row), named + 1))
         if any(row[len(header) :]):
             raise ValueError(

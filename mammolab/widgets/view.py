@@ -15,7 +15,7 @@ from ..progress import show_progress
 from .capture import capture
 
 # A picture that is out of date fades, but only after a moment, so that quick views do not flicker.
-STYLE = """<style>.mammolab-stale { opacity: 0.25; transition: opacity 0.2s 0.3s; }</style>"""
+STYLE = """<style>.mammolab-stale img { opacity: 0.25; transition: opacity 0.2s 0.3s; }</style>"""
 
 
 class WithStill(widgets.VBox):
@@ -64,12 +64,12 @@ class View(WithStill):
     def update(self, change: object = None) -> None:
         """Draw again. An error appears in the view, under the last good picture."""
         self.error, token = None, show_progress.set(self._working)
-        self.picture.add_class("mammolab-stale")
+        self.add_class("mammolab-stale")
         self._working()
         try:
             values = {name: control.value for name, control in self.controls.items()}
             self.picture.value, self.text = self.render(**values)
-            self.picture.remove_class("mammolab-stale")
+            self.remove_class("mammolab-stale")
             self.status.value = escape(self.text).replace("\n", "<br>")
         except (Exception, KeyboardInterrupt) as error:
             self.error = error if isinstance(error, Exception) else RuntimeError("Interrupted.")
@@ -118,7 +118,7 @@ def live(draw: Callable[..., Any], **controls: Any) -> View:
             raise ValueError(
                 f"{name}= makes no control. To pass it as it is, use ipywidgets.fixed."
             )
-    return View(partial(capture, partial(draw, **fixed)), made)
+    return View(partial(capture, partial(draw, **fixed), {}), made)
 
 
 def alpha_slider(value: float = 7e-4) -> widgets.FloatLogSlider:
