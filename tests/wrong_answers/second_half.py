@@ -19,6 +19,6 @@ MISTAKES = {
     "13.2": ('new_films.rois(window="lesion")', "new_films.rois()"),
     "14.1": (".min()", ".max()"),
     "14.2": ("films.isin(marked)", "marked.isin(films)"),
-    "15.1": ('rois(window="lesion")', "rois()"),
+    "15.1": ('answer = local.metrics["auc"]', 'answer = local.metrics["accuracy"]'),
     "15.2": ("at(sensitivity=0.9)", "at(specificity=0.9)"),
 }
