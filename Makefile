@@ -17,6 +17,7 @@ lint: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/python scripts/check_docstrings.py
 
 # DATA is a folder with all-mias.tar.gz, ddsm-masses/ and cbis-ddsm-layout/.
 test-real: $(READY)

@@ -19,7 +19,6 @@ dependencies:
   - scipy=1.17
   # The rest of the package's needs.
   - beautifulsoup4>=4.13
-  - cloudpickle
   - imagecodecs
   - ipyevents
   - ipywidgets>=8.1

@@ -1,6 +1,6 @@
 """Transformers from images of shape (n, height, width) to features of shape (n, p).
 
-None of them learns from data. Each takes ``n_jobs``, its number of workers (-1: all cores).
+None of them learns from data. Each takes ``n_jobs``, its number of threads (-1: all cores).
 """
 
 from collections.abc import Callable
@@ -41,6 +41,8 @@ class _ImageFeatures(TransformerMixin, BaseEstimator):
     """Describes each image by itself, in small batches that run side by side."""
 
     n_jobs: int | None
+    # On smaller images the time goes to Python itself, and threads only get in each other's way.
+    _pixels_for_threads = 0
 
     def fit(self, X: ArrayLike, y: object = None) -> Self:
         """Note the shape of the images. Nothing is learnt."""
@@ -58,7 +60,8 @@ class _ImageFeatures(TransformerMixin, BaseEstimator):
         size = max(1, PIXELS_A_BATCH // images[0].size)
         batches = [images[rows] for rows in gen_batches(len(images), size)]
         label, on = type(self).__name__, self._workers(len(images))
-        return np.concatenate(parallel_map(self._run, batches, label, self.n_jobs, on))
+        n_jobs = self.n_jobs if images[0].size >= self._pixels_for_threads else None
+        return np.concatenate(parallel_map(self._run, batches, label, n_jobs, on))
 
     def _run(self, batch: np.ndarray) -> np.ndarray:
         dtype = np.float32 if batch.dtype == np.float32 else np.float64
@@ -119,6 +122,8 @@ class DOSTFeatures(_ImageFeatures):
     kind : "magnitude", "real" or "bands"
         Each coefficient's magnitude or real part, or the logarithm of the mean energy in each
         pair of bands.
+    n_jobs : int or None
+        Threads (-1: all cores).
 
     Examples
     --------
@@ -152,12 +157,17 @@ class DWTFeatures(_ImageFeatures):
     wavelet : str
         The name of a discrete wavelet in PyWavelets.
     level : int
+        How often the approximation is split again.
+    n_jobs : int or None
+        Threads (-1: all cores).
 
     Examples
     --------
     >>> DWTFeatures(level=1).get_feature_names_out()[:3].tolist()
     ['H1 mean', 'H1 energy', 'V1 mean']
     """
+
+    _pixels_for_threads = 200**2
 
     def __init__(self, wavelet: str = "bior4.4", level: int = 3, n_jobs: int | None = -1) -> None:
         self.wavelet = wavelet
@@ -189,13 +199,19 @@ class SphericalFeatures(_ImageFeatures):
     Parameters
     ----------
     kind : "starck" or "haar"
+        The transform of the paper's eqs. 8 to 10, or that of its Algorithm 1.
     levels : int
+        The number of detail scales.
+    n_jobs : int or None
+        Threads (-1: all cores).
 
     Examples
     --------
     >>> SphericalFeatures("haar").fit_transform(np.ones((2, 40, 64))).shape
     (2, 8)
     """
+
+    _pixels_for_threads = 100**2
 
     def __init__(self, kind: str = "starck", levels: int = 3, n_jobs: int | None = -1) -> None:
         self.kind = kind
@@ -226,6 +242,16 @@ class LesionFeatures(_ImageFeatures):
     """Texture and margin in rings round a lesion, from ``rois(window="lesion")``.
 
     Taught in notebook 12.
+
+    Parameters
+    ----------
+    n_jobs : int or None
+        Threads (-1: all cores).
+
+    Examples
+    --------
+    >>> LesionFeatures().transform(np.random.default_rng(0).random((2, 64, 64))).shape
+    (2, 420)
     """
 
     def __init__(self, n_jobs: int | None = -1) -> None:

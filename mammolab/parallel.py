@@ -3,13 +3,14 @@
 import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from functools import cache
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from functools import cache, partial
 from typing import Any, Literal, TypeVar
 
-from joblib import effective_n_jobs
+from joblib import Parallel, delayed, effective_n_jobs
 from numba.core.compiler_lock import global_compiler_lock
-from sklearn.utils.parallel import Parallel, delayed
+from sklearn import config_context, get_config
 from threadpoolctl import ThreadpoolController
 
 from .progress import progress
@@ -18,7 +19,6 @@ Item = TypeVar("Item")
 Output = TypeVar("Output")
 
 HINTS: dict[str, dict[str, Any]] = {
-    "threads": {"require": "sharedmem"},
     "processes": {"prefer": "processes", "max_nbytes": None},
     "anywhere": {"prefer": "threads"},
 }
@@ -65,10 +65,10 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(before=_before_fork, after_in_parent=_after_fork, after_in_child=_in_child)
 
 
-def _as_worker(function: Callable[[Item], Output], item: Item) -> Output:
+def _as_worker(function: Callable[[Item], Output], config: dict[str, Any], item: Item) -> Output:
     was_worker, _this_thread.is_worker = getattr(_this_thread, "is_worker", False), True
     try:
-        with one_blas_thread():
+        with one_blas_thread(), config_context(**config):
             return function(item)
     finally:
         _this_thread.is_worker = was_worker
@@ -96,18 +96,21 @@ def parallel_map(
         Called here with each item and its output, as they arrive.
     """
     nested, outputs = getattr(_this_thread, "is_worker", False), []
+    work = partial(_as_worker, function, get_config())
+    n_workers = 1 if nested else min(effective_n_jobs(n_jobs or 1), len(items))
     # Our workers fill the cores already, and BLAS's own threads would change the rounding.
-    with one_blas_thread():
-        if nested or (len(items) < 2 and on != "anywhere"):
-            arriving = map(function, items)
-        elif effective_n_jobs(n_jobs or 1) == 1:
-            arriving = (_as_worker(function, item) for item in items)  # type: ignore[assignment]
+    with one_blas_thread(), ExitStack() as stack:
+        if on != "threads" and not nested and n_jobs not in (None, 1):
+            arriving = Parallel(n_jobs, return_as="generator", **HINTS[on])(
+                map(delayed(work), items)
+            )
+        elif n_workers > 1:  # joblib looks for results every 10 ms, too seldom for a short job.
+            stack.callback((pool := ThreadPoolExecutor(n_workers)).shutdown, cancel_futures=True)
+            arriving = pool.map(work, items)
         else:
-            pool = Parallel(n_jobs, return_as="generator", **HINTS[on])
-            arriving = pool(delayed(_as_worker)(function, item) for item in items)
-        for number, output in enumerate(
-            arriving if nested else progress(arriving, len(items), label)
-        ):
+            arriving = map(function if nested or len(items) < 2 else work, items)
+        counted = arriving if nested else progress(arriving, len(items), label)
+        for number, output in enumerate(counted):
             outputs.append(output)
             if each:
                 each(items[number], output)

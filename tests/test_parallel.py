@@ -45,7 +45,8 @@ def test_a_fork_in_the_midst_of_another_threads_work_does_not_hang(rois):
 
     def in_child():
         with global_compiler_lock:
-            ml.evaluate(ml.dost_model(), rois)
+            model = ml.dost_model()
+        ml.evaluate(model, rois)
 
     (thread := threading.Thread(target=work)).start()
     busy.wait()

@@ -87,12 +87,14 @@ def spherical_wavelets(images: ArrayLike, levels: int = 3) -> np.ndarray:
     Parameters
     ----------
     images : array of shape (..., height, width)
+        Each is wrapped round the sphere like a world map.
     levels : int
+        The number of detail scales.
 
     Returns
     -------
-    Array of shape (..., levels + 1, height, width): the details, finest first, then the smooth
-    remainder.
+    ndarray of shape (..., levels + 1, height, width)
+        The details, finest first, and then the smooth remainder.
 
     Examples
     --------
