@@ -146,6 +146,12 @@ class DeepFeatures(_ImageFeatures):
         The checksum that ``model.safetensors`` must have. That of the default is always checked.
     n_jobs : int or None
         Threads (-1: all cores).
+
+    Examples
+    --------
+    >>> import mammolab as ml
+    >>> rois = ml.make_phantoms(2).rois(window="lesion")  # doctest: +SKIP
+    >>> features = DeepFeatures().transform(rois.images)  # doctest: +SKIP
     """
 
     def __init__(

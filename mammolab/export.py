@@ -37,7 +37,7 @@ td, th {{ padding: 0.2em 0.7em; text-align: left; }} tr:nth-child(even) {{ backg
 """
 
 
-def _as_text(cell: object) -> object:
+def _escape_formula(cell: object) -> object:
     """A leading apostrophe keeps a spreadsheet from running the cell as a formula."""
     is_formula = isinstance(cell, str) and cell.lstrip(" ").startswith(tuple("=+-@\t\r\n"))
     return f"'{cell}" if is_formula else cell
@@ -59,7 +59,7 @@ def _cohort(outcome: Outcome) -> Cohort:
     return (outcome if isinstance(outcome, Result) else outcome.result).cohort
 
 
-def _in_full(model: BaseEstimator) -> str:
+def _pipeline_repr(model: BaseEstimator) -> str:
     """A model's steps and their settings, on one line."""
     steps = [step.__repr__(N_CHAR_MAX=10**6) for step in steps_of(model)]
     return " ".join(", ".join(steps).split())
@@ -74,19 +74,28 @@ def export_csv(outcome: Outcome | pd.DataFrame, path: PathLike) -> None:
         Each row of an outcome also says all that it takes to repeat the run.
     path : file
         If it is there already, it keeps its permissions and links.
+
+    Examples
+    --------
+    >>> from tempfile import TemporaryDirectory
+    >>> import mammolab as ml
+    >>> rois = ml.make_phantoms(10, size=128).rois(16)
+    >>> result = ml.evaluate(ml.dost_model("nmc"), rois, n_folds=2)
+    >>> with TemporaryDirectory() as folder:
+    ...     export_csv(result, f"{folder}/predictions.csv")
     """
     if isinstance(outcome, pd.DataFrame):
         table = outcome
     else:
         table = outcome.predictions if isinstance(outcome, Result) else outcome.table
-        pipelines = {name: _in_full(model) for name, model in _models(outcome).items()}
+        pipelines = {name: _pipeline_repr(model) for name, model in _models(outcome).items()}
         names = table.index if isinstance(outcome, Comparison) else ["model"] * len(table)
         about = outcome.settings | {"pipeline": [pipelines.get(name) for name in names]}
         about["mammolab"] = version("mammolab")
         taken = outcome.parameters if isinstance(outcome, Sweep) else []
         table = table.assign(**{"sweep_" * (k in taken) + k: v for k, v in about.items()})
     numbered = table.index.name is None and pd.api.types.is_integer_dtype(table.index)
-    table = table.reset_index(drop=numbered).map(_as_text).rename(columns=_as_text)
+    table = table.reset_index(drop=numbered).map(_escape_formula).rename(columns=_escape_formula)
     with staged(path) as draft:
         table.to_csv(draft, index=False, quoting=csv.QUOTE_NONNUMERIC, encoding="utf-8-sig")
 
@@ -123,6 +132,15 @@ def export_html(outcome: Outcome, path: PathLike, title: str = "mammolab report"
         If it is there already, it keeps its permissions and links.
     title : str
         The page's heading.
+
+    Examples
+    --------
+    >>> from tempfile import TemporaryDirectory
+    >>> import mammolab as ml
+    >>> rois = ml.make_phantoms(10, size=128).rois(16)
+    >>> test = ml.permutation_test(ml.dost_model("nmc"), rois, 3, n_folds=2, n_jobs=1)
+    >>> with TemporaryDirectory() as folder:
+    ...     export_html(test, f"{folder}/report.html", title="Our study")
     """
     figures: list[Callable[..., Any]] = {
         Result: [plots.roc, plots.confusion, plots.measures],

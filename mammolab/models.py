@@ -13,6 +13,20 @@ from .selection import WelchSelector
 def dost_model(classifier: str = "adaboost-rf", alpha: float = 7e-4) -> Pipeline:
     """The pipeline of Beura et al., unfitted. Taught in notebooks 02 to 05.
 
+    Parameters
+    ----------
+    classifier : str
+        A name that :func:`make_classifier` knows. By default, boosted random forests.
+    alpha : float
+        The significance level of the t-test that selects features.
+
+    Returns
+    -------
+    Pipeline
+        :class:`DOSTFeatures`, :class:`WelchSelector` and the classifier.
+
+    Examples
+    --------
     >>> list(dost_model().named_steps)
     ['dostfeatures', 'welchselector', 'adaboostforest']
     """

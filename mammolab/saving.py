@@ -70,6 +70,14 @@ def save_model(model: BaseEstimator, path: PathLike) -> None:
         Best from :func:`fit`, so that it knows how its windows were cut.
     path : file
         It is written only if it can be opened again. It holds no patient's identifier or path.
+
+    Examples
+    --------
+    >>> from tempfile import TemporaryDirectory
+    >>> import mammolab as ml
+    >>> fitted = ml.fit(ml.dost_model("nmc"), ml.make_phantoms(10, size=128).rois(16))
+    >>> with TemporaryDirectory() as folder:
+    ...     save_model(fitted, f"{folder}/model.skops")
     """
     try:
         check_is_fitted(model)
@@ -109,7 +117,7 @@ def load_model(path: PathLike, trusted: Sequence[str] = ()) -> BaseEstimator:
     Parameters
     ----------
     path : file
-        Of format 1 or 2.
+        Written by this version of mammolab or an earlier one.
     trusted : list of str
         The full names of the other classes and functions in it, which saving listed. Trust them
         only in a file from a source that you trust.
@@ -118,6 +126,16 @@ def load_model(path: PathLike, trusted: Sequence[str] = ()) -> BaseEstimator:
     -------
     pipeline
         Fitted.
+
+    Examples
+    --------
+    >>> from tempfile import TemporaryDirectory
+    >>> import mammolab as ml
+    >>> fitted = ml.fit(ml.dost_model("nmc"), ml.make_phantoms(10, size=128).rois(16))
+    >>> with TemporaryDirectory() as folder:
+    ...     save_model(fitted, f"{folder}/model.skops")
+    ...     load_model(f"{folder}/model.skops").classes_.tolist()
+    ['benign', 'malignant']
     """
     file = Path(path).expanduser()
     try:

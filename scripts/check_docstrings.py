@@ -17,7 +17,8 @@ def public_names():
     for module in (ml, ml.plots):
         for name in module.__all__:
             if callable(value := getattr(module, name)):
-                yield f"{module.__name__}.{name}", set()
+                # Users get a Result from evaluate, and never build one.
+                yield f"{module.__name__}.{name}", {"PR01"} if value is ml.Result else set()
             for method, member in vars(value).items() if inspect.isclass(value) else ():
                 if inspect.isfunction(member) and method[0] != "_" and method not in SCIKIT_LEARNS:
                     yield f"{module.__name__}.{name}.{method}", {"EX01"}

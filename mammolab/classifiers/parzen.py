@@ -89,7 +89,18 @@ class ParzenClassifier(ClassifierMixin, BaseEstimator):
         return total - np.log(len(group))
 
     def log_densities(self, X: ArrayLike) -> np.ndarray:
-        """The log density of each sample under each class."""
+        """The log density of each sample under each class.
+
+        Parameters
+        ----------
+        X : array of shape (n_samples, n_features)
+            The samples to score.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes)
+            In the order of ``classes_``, without the priors.
+        """
         features = query_data(self, X)
         batches = [features[batch] for batch in gen_batches(len(features), BATCH)]
         return np.block(

@@ -134,6 +134,10 @@ def load_cbis_ddsm(path: PathLike, kind: str = "mass") -> Dataset:
     -------
     Dataset
         A row for each lesion that gives a window.
+
+    Examples
+    --------
+    >>> train, test = load_cbis_ddsm("~/CBIS-DDSM").rois(window="lesion").split()  # doctest: +SKIP
     """
     if kind not in PREFIXES:
         raise ValueError(f"kind must be one of {', '.join(PREFIXES)}, not {kind!r}.")

@@ -30,24 +30,38 @@ def _check_radii(lesions: pd.DataFrame) -> None:
 
 @dataclass(eq=False, repr=False)
 class Dataset:
-    """Films and their lesions.
+    """Films and their lesions, as from :func:`load_images`, :func:`load_mias` or the phantoms.
 
-    Attributes
+    Each parameter is also an attribute. ``rois`` and ``breasts`` make the samples for a model.
+
+    Parameters
     ----------
     table : DataFrame
         A row for each lesion and each normal film: ``path``, ``label``, and where they are known
         ``patient``, ``x``, ``y`` and ``radius``, in pixels from the top left.
     read : function
-        Gives the image for a ``path`` of the table.
+        Gives the image for a ``path`` of the table, as floats from 0 to 1.
     name : str
-    left_out : DataFrame
-        The lesions that give no window, each with its ``reason``.
-    masks : function or None
+        Shown on every result.
+    left_out : DataFrame, optional
+        The lesions that give no window, each with its ``path`` and ``reason``.
+    masks : function, optional
         For phantoms, gives a ``path``'s true ``breast``, ``pectoral`` and ``lesion`` masks.
     classes : tuple of str
-        From the mildest.
-    cropped, raw : bool
-        Whether images without a place are known to be windows, and whether all are raw DICOM.
+        The labels, from the mildest.
+    cropped : bool
+        Whether each image without a place is known to be one lesion's window.
+    raw : bool
+        Whether all images are raw (FOR PROCESSING) DICOM.
+
+    Examples
+    --------
+    >>> import mammolab as ml
+    >>> data = ml.make_phantoms(10, size=128)
+    >>> data.read(data.table["path"][0]).shape
+    (128, 128)
+    >>> data.rois(16).images.shape
+    (10, 16, 16)
     """
 
     table: pd.DataFrame
@@ -77,7 +91,17 @@ class Dataset:
         return text
 
     def subset(self, rows: ArrayLike) -> "Dataset":
-        """The data set with only those rows of the table where the mask ``rows`` is true."""
+        """The data set with only some rows of its table.
+
+        Parameters
+        ----------
+        rows : array of bool
+            True for each row to keep.
+
+        Returns
+        -------
+        Dataset
+        """
         table = self.table[rows]
         dropped = self.left_out["path"].isin(set(self.table["path"]) - set(table["path"]))
         return replace(self, table=table, left_out=self.left_out[~dropped])
@@ -165,7 +189,21 @@ class Dataset:
         return samples
 
     def cut_like(self, cut: dict[str, Any], normals: bool = False, n_jobs: int = -1) -> Samples:
-        """Cut this data set as other samples were cut, given their ``cut``."""
+        """Cut this data set as other samples were cut.
+
+        Parameters
+        ----------
+        cut : dict
+            The ``cut`` attribute of those samples.
+        normals : bool
+            As in :meth:`rois`. Ignored for whole breasts.
+        n_jobs : int
+            How many films are read at a time (-1: one for each core).
+
+        Returns
+        -------
+        Samples
+        """
         if cut["window"] == "breast":
             return self.breasts(tuple(cut["size"]), cut["remove_pectoral"], n_jobs)
         if cut["window"] == "ready-cut" and self._with_places()["x"].notna().any():
@@ -200,12 +238,12 @@ class Dataset:
             One for each film.
         """
         table = self._with_places().drop(columns=BOX, errors="ignore")
-        badness = table["x"].notna() / 2
+        severity = table["x"].notna() / 2
         if "label" in table:
-            badness += (
+            severity += (
                 table["label"].map({name: n for n, name in enumerate(self.classes)}).fillna(0)
             )
-        rows = table.loc[badness.groupby(table["path"], sort=False).idxmax()]
+        rows = table.loc[severity.groupby(table["path"], sort=False).idxmax()]
         places = rows[PLACE].to_numpy(float, copy=True)
         views = [str(view).upper() for view in rows.get("view", [""] * len(rows))]
 

@@ -13,5 +13,10 @@ def load() -> Dataset:
     -------
     Dataset
         Its ``name`` says which.
+
+    Examples
+    --------
+    >>> load().name in ("mini-MIAS", "phantoms")
+    True
     """
     return load_mias() if find_mias(data_folder()) else make_phantoms()

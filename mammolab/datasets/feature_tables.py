@@ -50,8 +50,14 @@ def load_features(
         A CSV, TSV or xlsx table with a row for each lesion, its ``label`` and its ``patient``.
     features : list
         The columns that the model may see. A name may hold a star, as in ``"original_*"``.
-    labels, columns, decimal, name, classes
-        As in :func:`load_images`.
+    labels, columns : dict, optional
+        What your labels and your columns mean, as in :func:`load_images`.
+    decimal : "." or ",", optional
+        Needed only where numbers such as 1,234 can be read in two ways.
+    name : str, optional
+        Shown on results. By default, the file's name.
+    classes : list, optional
+        Your own classes, mildest first. By default normal, benign and malignant.
 
     Returns
     -------

@@ -91,6 +91,10 @@ def fetch_mias(
     -------
     Path
         The archive.
+
+    Examples
+    --------
+    >>> archive = fetch_mias()  # doctest: +SKIP
     """
     target = full_path(data_folder() if path is None else path) / ARCHIVE
     remove_abandoned(target)

@@ -9,7 +9,7 @@ from scipy.optimize import linear_sum_assignment
 from ..io.problems import each_file
 from ..preprocessing.positions import place_in_breast, windows_in_tissue
 
-GROUP = 12  # so many lesions share out as many films: more would match better, but more slowly
+GROUP = 12  # Lesions matched to films at a time. More would match better, but more slowly.
 
 
 def normal_rows(
@@ -43,30 +43,32 @@ def normal_rows(
         A row of ``films`` for each lesion, in order, with ``x``, ``y`` and the lesion's ``radius``.
     """
     order = np.random.default_rng(random_state).permutation(len(films))
-    hosts = films.iloc[np.resize(order, len(lesions))]
-    of_lesion, of_host = (rows.groupby("path").indices for rows in (lesions, hosts))
+    normals = films.iloc[np.resize(order, len(lesions))]
+    of_lesion, of_normal = (rows.groupby("path").indices for rows in (lesions, normals))
     points, places = lesions[["x", "y"]].to_numpy(float), np.empty((len(lesions), 2))
     groups = np.array_split(np.arange(len(lesions)), -(-len(lesions) // GROUP))
     group_of = {row: group for group in groups for row in group}
-    offers: dict[int, np.ndarray] = {}
+    candidates: dict[int, np.ndarray] = {}
 
     def locate(path: str) -> None:
         places[of_lesion[path]] = place_in_breast(read(path), points[of_lesion[path]])
 
-    def offer(path: str) -> None:
-        asked = [group_of[host] for host in of_host[path]]
-        rows, ends = np.concatenate(asked), np.cumsum([len(group) for group in asked])
+    def search(path: str) -> None:
+        wanted = [group_of[normal] for normal in of_normal[path]]
+        rows, ends = np.concatenate(wanted), np.cumsum([len(group) for group in wanted])
         windows = windows_in_tissue(read(path), places[rows], sides[rows])
-        offers.update(zip(of_host[path], np.split(windows, ends[:-1])))
+        candidates.update(zip(of_normal[path], np.split(windows, ends[:-1])))
 
     each_file(locate, list(of_lesion), n_jobs)
-    each_file(offer, list(of_host), n_jobs)
+    each_file(search, list(of_normal), n_jobs)
     # A large window needs a large breast, and one near the armpit needs a small muscle.
     chosen, centres = [], []
     for group in groups:
-        windows = np.stack([offers[host] for host in group], axis=1)
-        lesion, host = linear_sum_assignment(windows[..., 2])
-        chosen.append(group[host])
-        centres.append(windows[lesion, host, :2])
+        windows = np.stack([candidates[normal] for normal in group], axis=1)
+        lesion, normal = linear_sum_assignment(windows[..., 2])
+        chosen.append(group[normal])
+        centres.append(windows[lesion, normal, :2])
     x, y = np.concatenate(centres).T
-    return hosts.iloc[np.concatenate(chosen)].assign(x=x, y=y, radius=lesions["radius"].to_numpy())
+    return normals.iloc[np.concatenate(chosen)].assign(
+        x=x, y=y, radius=lesions["radius"].to_numpy()
+    )

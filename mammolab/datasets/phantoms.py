@@ -92,6 +92,13 @@ def write_example(folder: PathLike, n_patients: int = 40, size: int = 256) -> Pa
     -------
     Path
         The table.
+
+    Examples
+    --------
+    >>> from tempfile import TemporaryDirectory
+    >>> with TemporaryDirectory() as folder:
+    ...     write_example(folder, n_patients=2, size=128).name
+    'phantoms.csv'
     """
     folder = full_path(folder)
     data = make_phantoms(n_patients, signal=0.8, size=size, random_state=1)

@@ -36,7 +36,7 @@ def stated_places(table: pd.DataFrame, unread: Sequence[Any], decimal: str | Non
     outside = (x < left) | (x > right) | (y < top) | (y > bottom)
     refuse_rows(outside, table["path"], "has its centre outside its box", "Keep one of the two.")
     if "radius" not in table and left.isna().all():
-        _ask_about_corners(table, x, unread, decimal)
+        _check_not_corners(table, x, unread, decimal)
     if left.notna().any():
         stated["x"], stated["y"] = x.fillna((left + right) / 2), y.fillna((top + bottom) / 2)
         stated["radius"] = radius.fillna(np.maximum(right - left, bottom - top) / 2)
@@ -48,7 +48,7 @@ def stated_places(table: pd.DataFrame, unread: Sequence[Any], decimal: str | Non
     return stated
 
 
-def _ask_about_corners(
+def _check_not_corners(
     table: pd.DataFrame, x: pd.Series, unread: Sequence[Any], decimal: str | None
 ) -> None:
     """Beside a width that is too small to be the image's, x and y may be a box's corner."""
@@ -130,9 +130,9 @@ def check_windows(name: str, backgrounds: np.ndarray, unread: Sequence[Any]) -> 
 
 def check_centres(name: str, backgrounds: np.ndarray, shares: np.ndarray) -> None:
     """Refuse centres that cannot be meant. ``shares`` are of each film's width and height."""
-    if (in_air := int(np.sum(backgrounds > 0.5))) > len(backgrounds) / 3:
+    if (n_out := int(np.sum(backgrounds > 0.5))) > len(backgrounds) / 3:
         raise ValueError(
-            f"In {name}, {in_air} of {len(backgrounds)} centres lie on the background, outside the "
+            f"In {name}, {n_out} of {len(backgrounds)} centres lie on the background, outside the "
             f"breast. {LIKELY_CAUSES}"
         )
     if len(np.unique(shares, axis=0)) >= 8 and shares.max() < 0.3:

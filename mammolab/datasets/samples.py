@@ -48,18 +48,18 @@ def link_patients(
     """Warn of identical images under different patients, and count those patients as one."""
     first_with: dict[str, int] = {}
     pairs = [(first_with.setdefault(key, row), row) for row, key in enumerate(digests)]
-    twins = [(a, b) for a, b in pairs if a != b and patients[a] != patients[b]]
-    if not twins:
+    duplicates = [(a, b) for a, b in pairs if a != b and patients[a] != patients[b]]
+    if not duplicates:
         return patients
     linked = DisjointSet(patients)
-    for a, b in twins:
+    for a, b in duplicates:
         linked.merge(patients[a], patients[b])
     listed = "; ".join(
         f"{names[a]} (patient {patients[a]}) and {names[b]} (patient {patients[b]})"
-        for a, b in twins[:5]
+        for a, b in duplicates[:5]
     )
     warnings.warn(
-        f"Identical images under different patients ({len(twins)} duplicates): {listed}. "
+        f"Identical images under different patients ({len(duplicates)} duplicates): {listed}. "
         "Each such pair counts as one patient, so that it cannot leak across folds.",
         stacklevel=4,
     )
@@ -94,9 +94,12 @@ class Samples:
     images : array of shape (n, height, width)
         Floats from 0 to 1. uint8 and uint16 are scaled to that. :func:`load_features` puts a
         DataFrame here.
-    labels : n of the classes, or None for samples that are only to be predicted
-    patients : n identifiers, or None if they are not known, so that folds are by image
+    labels : array of shape (n,), optional
+        Each image's class. Without them, the samples can only be predicted.
+    patients : array of shape (n,), optional
+        Each image's patient. Without them, folds are by image.
     table : DataFrame with n rows, optional
+        Other facts about each image, such as ``side``, ``split`` or a column for ``Result.by``.
     name : str
         Shown on every result.
     classes : list, optional
@@ -207,13 +210,32 @@ class Samples:
         return describe_cut(self.cut, self.images.shape[1:])
 
     def leave_out(self, rows: np.ndarray, reason: str) -> "Samples":
-        """The samples without those where ``rows`` is true, which reports then list as left out."""
+        """Drop some samples, which reports then list as left out.
+
+        Parameters
+        ----------
+        rows : array of bool
+            True for each sample to drop.
+        reason : str
+            Recorded beside them in ``left_out``.
+
+        Returns
+        -------
+        Samples
+            The rest.
+        """
         rest = self[~rows]
         rest.left_out = pd.concat([self.left_out, self.table[rows].assign(reason=reason)])
         return rest
 
     def split(self) -> tuple["Samples", "Samples"]:
-        """The training and the test samples, by the table's ``split`` column."""
+        """The training and the test samples, by the table's ``split`` column.
+
+        Returns
+        -------
+        tuple of two Samples
+            The rows that say "train", and those that say "test".
+        """
         if "split" not in self.table:
             raise ValueError("The table has no 'split' column that says 'train' or 'test'.")
         if others := set(self.table["split"]) - {"train", "test"}:
@@ -224,15 +246,26 @@ class Samples:
         return self[self.table["split"] == "train"], self[self.table["split"] == "test"]
 
     def shuffled(self, random_state: int = 0) -> "Samples":
-        """The same images, with each patient given the labels of one with as many windows."""
+        """The same images, with each patient given the labels of one with as many windows.
+
+        Parameters
+        ----------
+        random_state : int
+            Seeds the shuffle.
+
+        Returns
+        -------
+        Samples
+            A copy, on which a sound evaluation scores at chance.
+        """
         check_shuffle(self.labels, self.patients)
-        twin = copy(self)
-        twin.labels = shuffle_labels(self.labels, self.patients, random_state)
-        twin.table, twin.name = (
-            self.table.assign(label=twin.labels),
+        shuffled = copy(self)
+        shuffled.labels = shuffle_labels(self.labels, self.patients, random_state)
+        shuffled.table, shuffled.name = (
+            self.table.assign(label=shuffled.labels),
             f"{self.name}, labels shuffled",
         )
-        return twin
+        return shuffled
 
 
 def shuffle_labels(labels: np.ndarray, patients: np.ndarray, random_state: int) -> np.ndarray:

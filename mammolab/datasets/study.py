@@ -21,16 +21,16 @@ PATIENT_NAMES = r"(patient|subject|case)s?(id|no|nr|number|name|code)?|pid|mrn"
 FEW_VALUES = 7  # As many as there are BI-RADS grades.
 
 
-def _plain(text: object) -> str:
+def _normalised(text: object) -> str:
     return " ".join(tidy(str(text)).casefold().replace("_", " ").split())
 
 
 def _label_key(label: object) -> str:
-    return re.sub(r"[.,]0+$", "", _plain(label))
+    return re.sub(r"[.,]0+$", "", _normalised(label))
 
 
 def _column_key(name: object) -> str:
-    return _plain(name).replace(" ", "")
+    return _normalised(name).replace(" ", "")
 
 
 KNOWN = {_column_key(name): name for name in COLUMNS}
@@ -100,7 +100,7 @@ def open_table(
 
 
 def our_names(present: pd.Index, columns: Mapping[Any, Any]) -> list[Any]:
-    """Our name for each column. One steps aside if ``columns=`` gives its name to another."""
+    """Our name for each column. One is not read if ``columns=`` gives its name to another."""
     meanings, keys = _meanings(columns), [_column_key(name) for name in present]
     problems = {name: "names no column" for name in meanings if _column_key(name) not in keys}
     turned = [name for name in columns if name not in meanings]
@@ -133,7 +133,7 @@ def _groups_like_patients(cells: pd.Series, images: pd.Series) -> bool:
     return not cells.str.fullmatch(r"-?\d+[.,]\d*[1-9]\d*(e.*)?").any()  # Those are measurements.
 
 
-def _ask_for_patients(table: pd.DataFrame, unread: list[Any]) -> None:
+def _check_no_patient_column(table: pd.DataFrame, unread: list[Any]) -> None:
     images = table["path"] if "path" in table else table.index.to_series()
     named = [n for n in unread if re.fullmatch(PATIENT_NAMES, re.sub(r"\W", "", _column_key(n)))]
     grouping = [n for n in unread if n not in named and _groups_like_patients(table[n], images)]
@@ -148,7 +148,7 @@ def _ask_for_patients(table: pd.DataFrame, unread: list[Any]) -> None:
 def _check_patients(patients: pd.Series) -> None:
     blank = patients.str.fullmatch(r"(?i)|na|n/a|#n/a|nan|null|none|unknown|-|\?")
     refuse_rows(blank, patients, "is blank", "Fill it in, or remove the column to fold by image.")
-    keys = patients.map({name: patient_key(_plain(name)) for name in patients.unique()})
+    keys = patients.map({name: patient_key(_normalised(name)) for name in patients.unique()})
     spellings = patients.groupby(keys).transform("nunique")
     refuse_rows(spellings > 1, patients, "spells one patient in two ways", "Use one spelling.")
 
@@ -186,11 +186,13 @@ def read_study(
     if "patient" in table:
         _check_patients(table["patient"])
     elif "label" in table:
-        _ask_for_patients(table, [n for n in unread_columns(table, columns) if n not in features])
+        _check_no_patient_column(
+            table, [n for n in unread_columns(table, columns) if n not in features]
+        )
     words = {"training": "train", "testing": "test", "l": "left", "r": "right"}
     for name in table.columns.intersection(["split", "side"]):
         table[name] = table[name].map(
-            {c: words.get(_plain(c), _plain(c)) for c in table[name].unique()}
+            {c: words.get(_normalised(c), _normalised(c)) for c in table[name].unique()}
         )
     return table.assign(**_other_numbers(table, decimal))
 

@@ -1,4 +1,4 @@
-"""Who is in a study: all that a result needs to know of its samples, without their pixels."""
+"""The labels and patients of a study's samples, which a result keeps without their pixels."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property

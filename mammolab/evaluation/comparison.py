@@ -47,11 +47,17 @@ class Comparison(Summarised):
 
     Attributes
     ----------
+    table : DataFrame
+        For each model: its mean score and its paired difference from the first model, with their
+        95% intervals, and the difference's ``p_value``.
+    results : dict of Result
+        For each name, the first repeat.
     runs : dict of lists of Result
         For each name, a result for each repeat.
     metric : str
+        The measure that is compared.
     remarks : list of str
-        What was dropped, and how the shortcuts were turned.
+        Caveats shown with the table, such as how many rows were dropped.
     """
 
     runs: dict[Any, list[Result]]
@@ -90,15 +96,15 @@ class Comparison(Summarised):
                 gaps = draws[name] - draws[first]
                 variance = float(np.mean([intervals.variance(gap, n_fits) for gap in gaps]))
                 if not np.array_equal(self.runs[name][0].scores, self._first[0].scores):
-                    variance += self._unseen_variance(mean) + self._unseen_variance(means[first])
+                    variance += self._variance_floor(mean) + self._variance_floor(means[first])
                 gap = mean.value - means[first].value
                 rows[-1][3:] = gap, *intervals.paired_test(gap, variance, mean.n_patients)
         paired = ["difference", "difference_low", "difference_high", "p_value"]
         index = pd.Index(list(means), name="model", tupleize_cols=False)
         return pd.DataFrame(rows, index, [self.metric, "low", "high", *paired])
 
-    def _unseen_variance(self, mean: intervals.Estimate) -> float:
-        """A perfect score is perfect in every draw, so its doubt is read from its interval."""
+    def _variance_floor(self, mean: intervals.Estimate) -> float:
+        """A perfect score is perfect in every draw, so its variance comes from its interval."""
         width = np.ptp(intervals.interval(self.metric, mean))
         return (width / 1.96) ** 2 if mean.variance < 1e-20 else 0
 
@@ -140,8 +146,14 @@ def compare(
     repeats : int, optional
         Runs to average, with the seeds ``random_state``, ``random_state + 1``, ... By default five,
         or one with ``test``.
-    protocol, test, random_state, n_folds, pool, n_jobs
+    protocol : "strict" or "published"
         As in :func:`evaluate`.
+    random_state, n_folds, n_jobs : int
+        As in :func:`evaluate`.
+    test : Samples, optional
+        Fit on ``samples`` and score on these, which must be of other patients.
+    pool : "breast", optional
+        Average the views of each breast into one prediction.
 
     Returns
     -------
@@ -151,8 +163,9 @@ def compare(
     Examples
     --------
     >>> import mammolab as ml
-    >>> rivals = {"dost": ml.dost_model(), "size": "radius"}
-    >>> compare(rivals, ml.make_phantoms(30).rois(32), baselines=False).table.index.tolist()
+    >>> rois = ml.make_phantoms(10, size=128).rois(16)
+    >>> models = {"dost": ml.dost_model(), "size": "radius"}
+    >>> compare(models, rois, baselines=False, repeats=1, n_folds=2).table.index.tolist()
     ['dost', 'size']
     """
     metrics.check_metric(metric)
@@ -194,16 +207,16 @@ def compare(
     runs = {name: pooled(runs[name]) for name in models}
     if baselines:
         runs.setdefault("majority class", pooled([majority]))
-        two, seen, unseen = len(cohort.classes) == 2, shortcuts(samples), shortcuts(scored)
-        for name in [name for name in seen if name in unseen and name not in runs]:
-            needed = seeds[:1] if test is not None or (two and metric == "auc") else seeds
-            fits = [regression(seen[name], unseen[name], cohort, majority, s) for s in needed]
+        binary, on_train, on_test = len(cohort.classes) == 2, shortcuts(samples), shortcuts(scored)
+        for name in [name for name in on_train if name in on_test and name not in runs]:
+            needed = seeds[:1] if test is not None or (binary and metric == "auc") else seeds
+            fits = [regression(on_train[name], on_test[name], cohort, majority, s) for s in needed]
             runs[name] = pooled(fits)
-            if two:  # Refitted in each fold, a number that says nothing would rank below chance.
-                numbers = direction(seen[name], cohort) * unseen[name]
+            if binary:  # Refitted in each fold, a number that says nothing would rank below chance.
+                numbers = direction(on_train[name], cohort) * on_test[name]
                 own = pooled([ranked_by(numbers, majority)])[0].scores
                 runs[name] = [with_scores(each, own) for each in runs[name]]
-        if two and metric == "auc" and test is None:
+        if binary and metric == "auc" and test is None:
             remarks.append("each shortcut's direction is chosen on all rows, which favours it")
     for results in runs.values():
         results[0].score(metric)

@@ -1,4 +1,4 @@
-"""Tables that carry their caption into a notebook or a terminal."""
+"""Tables that are shown with a caption, in a notebook or a terminal."""
 
 from dataclasses import dataclass
 from html import escape

@@ -14,6 +14,7 @@ from ..parallel import one_blas_thread
 from .cache import precompute
 from .cohort import Cohort, check_samples, image_digests
 from .loop import Predictions, fit_steps, predict_steps
+from .pooling import check_pool
 from .result import Result
 from .steps import check_model, seeded, steps_of
 
@@ -101,7 +102,7 @@ def fit(
     Examples
     --------
     >>> import mammolab as ml
-    >>> fitted = fit(ml.dost_model(), ml.make_phantoms(20).rois(32))
+    >>> fitted = fit(ml.dost_model(), ml.make_phantoms(20, size=128).rois(32))
     >>> predict(fitted, ml.make_phantoms(4, random_state=1)).columns.tolist()
     ['path', 'predicted', 'score_benign', 'score_malignant']
     """
@@ -171,7 +172,7 @@ def _predict(fitted: BaseEstimator, samples: Samples, n_jobs: int) -> Prediction
 
 
 def predict(fitted: BaseEstimator, data: Dataset | Samples, n_jobs: int = -1) -> pd.DataFrame:
-    """Return a fitted model's answer and scores for each window.
+    """Return a fitted model's predicted class and scores for each window.
 
     Parameters
     ----------
@@ -191,7 +192,7 @@ def predict(fitted: BaseEstimator, data: Dataset | Samples, n_jobs: int = -1) ->
     Examples
     --------
     >>> import mammolab as ml
-    >>> fitted = fit(ml.dost_model(), ml.make_phantoms(20).rois(32))
+    >>> fitted = fit(ml.dost_model(), ml.make_phantoms(20, size=128).rois(32))
     >>> len(predict(fitted, ml.make_phantoms(4, random_state=1)))
     6
     """
@@ -204,7 +205,7 @@ def predict(fitted: BaseEstimator, data: Dataset | Samples, n_jobs: int = -1) ->
 
 
 def _check_unseen(training: Training, samples: Samples) -> list[str]:
-    """Refuse samples that the model has learnt from. Give what could not be checked."""
+    """Refuse samples that the model was fitted on. Return what could not be checked."""
     named = training.patients is not None and not samples.by_image
     known = training.patients or frozenset()
     shared = sorted({str(p) for p in samples.patients.tolist() if patient_key(p) in known})
@@ -249,12 +250,11 @@ def validate(
     Examples
     --------
     >>> import mammolab as ml
-    >>> fitted = fit(ml.dost_model(), ml.make_phantoms(20).rois(32))
+    >>> fitted = fit(ml.dost_model(), ml.make_phantoms(20, size=128).rois(32))
     >>> validate(fitted, ml.make_phantoms(10, random_state=1)).caption
     'phantoms, strict protocol, separate test set, fitted on phantoms'
     """
-    if pool not in (None, "breast"):
-        raise ValueError(f"pool must be 'breast' or None, not {pool!r}.")
+    check_pool(pool)
     training = training_of(fitted)
     samples = _cut_as_in_training(training, data, True, n_jobs)
     labelled, caveats = samples.classes, _check_unseen(training, samples)

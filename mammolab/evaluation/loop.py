@@ -1,4 +1,4 @@
-"""The loop: copy the model, fit it on the training rows, and ask it about the test rows.
+"""Cross-validation: clone the model, fit it on the training rows, and predict the test rows.
 
 Taught in notebook 06.
 """
@@ -19,7 +19,7 @@ ABOVE_HALF = float(np.nextafter(0.5, 1))
 
 
 class Predictions(NamedTuple):
-    """What one fitted model says of some rows. Classes are numbered from the mildest."""
+    """One fitted model's predictions for some rows. Classes are numbered from the mildest."""
 
     predicted: np.ndarray
     scores: np.ndarray
@@ -67,7 +67,7 @@ def fit_transform(step: BaseEstimator, X: Any, y: np.ndarray) -> Any:
 
 
 def predict_steps(steps: Sequence[BaseEstimator], X: Any, classes: list[str]) -> Predictions:
-    """Ask fitted steps about some rows."""
+    """Predict some rows with fitted steps."""
     *transformers, classifier = steps
     for step in transformers:
         X = step.transform(X)
@@ -76,7 +76,7 @@ def predict_steps(steps: Sequence[BaseEstimator], X: Any, classes: list[str]) ->
     if are_probabilities := hasattr(classifier, "predict_proba"):
         scores = np.asarray(classifier.predict_proba(X))[:, columns]
     elif hasattr(classifier, "decision_function"):
-        scores = _squeezed(_margins(classifier, X))[:, columns]
+        scores = _to_unit_interval(_margins(classifier, X))[:, columns]
     else:
         scores = predicted.astype(float)
     if not np.isfinite(scores).all():
@@ -104,13 +104,13 @@ def _margins(classifier: BaseEstimator, X: Any) -> np.ndarray:
     return np.column_stack([-margins, margins]) if margins.ndim == 1 else margins
 
 
-def _squeezed(margins: Any) -> Any:
+def _to_unit_interval(margins: Any) -> Any:
     """Margins in the same order, between 0 and 1."""
     return (1 + margins / (1 + abs(margins))) / 2
 
 
 def _threshold(classifier: BaseEstimator, positive: str, on_probabilities: bool) -> float:
-    """The score from which a classifier of two classes names the positive one."""
+    """The score from which a binary classifier predicts the positive class."""
     for part in unwrapped(classifier):
         if isinstance(part, TunedThresholdClassifierCV):
             cut, label = part.best_threshold_, part._curve_scorer._get_pos_label()
@@ -118,6 +118,6 @@ def _threshold(classifier: BaseEstimator, positive: str, on_probabilities: bool)
             cut, label = part.threshold, part.pos_label
         else:
             continue
-        cut = cut if on_probabilities else _squeezed(cut)
+        cut = cut if on_probabilities else _to_unit_interval(cut)
         return cut if str(part.classes_[-1] if label is None else label) == positive else 1 - cut
     return ABOVE_HALF

@@ -35,7 +35,7 @@ def higher_is_better(values: Any, metric: str) -> np.ndarray:
 
 
 def positive_classes(truth: np.ndarray, n_classes: int) -> list[int]:
-    """The classes that take a turn as the positive one."""
+    """The classes that are each scored against the rest."""
     return [1] if n_classes == 2 else np.unique(truth).tolist()
 
 
@@ -71,31 +71,39 @@ def confusion_counts(
 
 def count_measures(counts: np.ndarray, positives: list[int]) -> dict[str, np.ndarray]:
     """The measures that follow from confusion counts."""
-    hits, actual, called = counts.diagonal(axis1=1, axis2=2), counts.sum(axis=2), counts.sum(axis=1)
+    tp, actual, predicted = (
+        counts.diagonal(axis1=1, axis2=2),
+        counts.sum(axis=2),
+        counts.sum(axis=1),
+    )
     n = actual.sum(axis=1)
-    others, false_alarms = n[:, None] - actual, called - hits
+    others, fp = n[:, None] - actual, predicted - tp
 
     def average(values: np.ndarray) -> np.ndarray:
         return values[:, positives].mean(axis=1)
 
     with np.errstate(invalid="ignore", divide="ignore"):
-        recalls = hits / actual
-        covariance = hits.sum(axis=1) * n - (actual * called).sum(axis=1)
-        true_spread, called_spread = (n**2 - (each**2).sum(axis=1) for each in (actual, called))
-        mcc = np.nan_to_num(covariance / np.sqrt(true_spread * called_spread))
+        recalls = tp / actual
+        covariance = tp.sum(axis=1) * n - (actual * predicted).sum(axis=1)
+        true_spread, predicted_spread = (
+            n**2 - (each**2).sum(axis=1) for each in (actual, predicted)
+        )
+        mcc = np.nan_to_num(covariance / np.sqrt(true_spread * predicted_spread))
         balanced = recalls.mean(axis=1) if counts.shape[1] == 2 else average(recalls)
         return {
-            "accuracy": hits.sum(axis=1) / n,
+            "accuracy": tp.sum(axis=1) / n,
             "balanced_accuracy": np.where(true_spread > 0, balanced, np.nan),
             "tpr": average(recalls),
-            "fpr": average(false_alarms / others),
-            "precision": average(np.nan_to_num(hits / called)),  # 0 if undefined, as scikit-learn's
-            "f_measure": average(np.where(actual > 0, 2 * hits / (actual + called), np.nan)),
+            "fpr": average(fp / others),
+            "precision": average(
+                np.nan_to_num(tp / predicted)
+            ),  # 0 if undefined, as scikit-learn's
+            "f_measure": average(np.where(actual > 0, 2 * tp / (actual + predicted), np.nan)),
             "mcc": np.where(true_spread > 0, mcc, np.nan),
             "sensitivity": average(recalls),
-            "specificity": average((others - false_alarms) / others),
-            "ppv": average(hits / called),
-            "npv": average((others - false_alarms) / (n[:, None] - called)),
+            "specificity": average((others - fp) / others),
+            "ppv": average(tp / predicted),
+            "npv": average((others - fp) / (n[:, None] - predicted)),
         }
 
 

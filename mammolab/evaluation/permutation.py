@@ -1,4 +1,4 @@
-"""What a model scores on labels that mean nothing. Taught in notebook 06."""
+"""The permutation test: a model's scores on shuffled labels. Taught in notebook 06."""
 
 from dataclasses import dataclass, replace
 from functools import partial
@@ -22,7 +22,19 @@ from .steps import check_model
 
 @dataclass(eq=False, repr=False)
 class PermutationTest(Summarised):
-    """The ``result`` on the true labels, and in ``table`` the measures of each shuffle."""
+    """The outcome of :func:`permutation_test`.
+
+    Attributes
+    ----------
+    pvalue : float
+        The share of labellings, the true one included, that score as well as the true one.
+    result : Result
+        On the true labels.
+    table : DataFrame
+        The measures of each shuffle.
+    metric : str
+        The measure that is tested.
+    """
 
     result: Result
     table: pd.DataFrame
@@ -83,13 +95,17 @@ def permutation_test(
 
     Parameters
     ----------
-    model, samples
-        As in :func:`evaluate`.
+    model : pipeline
+        From images to classes. It is copied, and stays unfitted.
+    samples : Samples
+        From ``data.rois()`` or ``data.breasts()``.
     n_permutations : int
         The p-value cannot fall below 1 / (n_permutations + 1).
     metric : str
         One of the measures in ``Result.metrics``.
-    protocol, random_state, n_folds, n_jobs
+    protocol : "strict" or "published"
+        As in :func:`evaluate`.
+    random_state, n_folds, n_jobs : int
         As in :func:`evaluate`.
 
     Returns
@@ -100,7 +116,8 @@ def permutation_test(
     Examples
     --------
     >>> import mammolab as ml
-    >>> len(permutation_test(ml.dost_model(), ml.make_phantoms(30).rois(32), 9).table)
+    >>> rois = ml.make_phantoms(10, size=128).rois(16)
+    >>> len(permutation_test(ml.dost_model(), rois, 9, n_folds=2, n_jobs=1).table)
     9
     """
     if n_permutations < 1:

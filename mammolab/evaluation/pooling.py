@@ -10,7 +10,13 @@ if TYPE_CHECKING:
     from .result import Result
 
 
-def _calls(result: "Result") -> np.ndarray:
+def check_pool(pool: str | None) -> None:
+    """Refuse an unknown value of ``pool``."""
+    if pool not in (None, "breast"):
+        raise ValueError(f"pool must be 'breast' or None, not {pool!r}.")
+
+
+def _classes_from_scores(result: "Result") -> np.ndarray:
     """The classes that follow from the scores: by the threshold for two, else the highest."""
     if len(result.classes) == 2:
         return (result.scores[:, 1] >= result.thresholds).astype(int)
@@ -18,7 +24,7 @@ def _calls(result: "Result") -> np.ndarray:
 
 
 def follows_its_scores(result: "Result") -> bool:
-    """Tell whether the scores and thresholds give the model's own answers, ties apart."""
+    """Tell whether the scores and thresholds give the model's own predictions, ties apart."""
     if result.predicted is None:
         return False
     if len(result.classes) == 2:
@@ -26,7 +32,7 @@ def follows_its_scores(result: "Result") -> bool:
     else:  # An SVM breaks a tie of votes by the order of the classes, whatever the margins.
         own = result.scores[np.arange(len(result.scores)), result.predicted]
         tied = np.isclose(own, result.scores.max(axis=1)) | (result.probabilities is None)
-    return bool((tied | (_calls(result) == result.predicted)).all())
+    return bool((tied | (_classes_from_scores(result) == result.predicted)).all())
 
 
 def _breasts(result: "Result") -> np.ndarray:
@@ -42,7 +48,7 @@ def _breasts(result: "Result") -> np.ndarray:
 
 
 def by_breast(result: "Result") -> "Result":
-    """Average each breast's scores, and call it as the model would call that score."""
+    """Average each breast's scores, and predict the class that the model gives that score."""
     breast = _breasts(result)
     pooled = result.take(np.unique(breast, return_index=True)[1])
 
@@ -62,11 +68,13 @@ def by_breast(result: "Result") -> "Result":
     if result.probabilities is not None:
         pooled.probabilities = combined(result.probabilities, "mean")
     if result.predicted is not None:
-        disputed = combined(result.predicted, "nunique") > 1
-        if disputed.any() and not follows_its_scores(result):
+        disagree = combined(result.predicted, "nunique") > 1
+        if disagree.any() and not follows_its_scores(result):
             raise ValueError(
                 "This model's answers do not follow from a known threshold on its scores, so views "
                 "that disagree cannot be pooled. Choose one: result.at(threshold=0.5).by_breast()."
             )
-        pooled.predicted = np.where(disputed, _calls(pooled), combined(result.predicted, "first"))
+        pooled.predicted = np.where(
+            disagree, _classes_from_scores(pooled), combined(result.predicted, "first")
+        )
     return pooled

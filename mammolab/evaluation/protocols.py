@@ -12,6 +12,7 @@ from .cohort import Cohort, check_samples
 from .fitted import fit, validate
 from .folds import assign_folds
 from .loop import fit_transform, notes, predict_folds
+from .pooling import check_pool
 from .result import Result
 from .steps import check_model, seeded, steps_of
 
@@ -47,8 +48,7 @@ def cross_validate(
 
 def check_options(protocol: str, test: Samples | None, pool: str | None) -> None:
     """Refuse options of :func:`evaluate` that do not go together."""
-    if pool not in (None, "breast"):
-        raise ValueError(f"pool must be 'breast' or None, not {pool!r}.")
+    check_pool(pool)
     if test is not None:
         check_samples(test)
         if protocol != "strict":
@@ -97,7 +97,7 @@ def evaluate(
     Examples
     --------
     >>> import mammolab as ml
-    >>> result = evaluate(ml.dost_model(), ml.make_phantoms(30).rois(32), n_folds=3)
+    >>> result = evaluate(ml.dost_model(), ml.make_phantoms(20, size=128).rois(32), n_folds=3)
     >>> result.caption
     'phantoms, strict protocol, 3 folds by patient'
     """

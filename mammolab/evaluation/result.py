@@ -25,8 +25,41 @@ BY_ROW = ("fold", "predicted", "scores", "probabilities", "thresholds")
 class Result(Summarised):
     """The predictions of a model on samples that it was not fitted on. Taught in notebook 04.
 
-    See ``metrics``, ``intervals``, ``folds``, ``predictions``, ``confusion``, ``per_class`` and
-    ``calibration``, and the methods ``at``, ``by`` and ``by_breast``.
+    :func:`evaluate` and :func:`validate` return it. See also the methods ``at``, ``by``,
+    ``by_breast`` and ``net_benefit``.
+
+    Attributes
+    ----------
+    metrics, baseline : Series
+        The measures over all folds, and those of always predicting the commonest class.
+    intervals : DataFrame
+        The ``low`` and ``high`` end of each measure's 95% interval.
+    predictions : DataFrame
+        Each sample's patient, fold, label, predicted class and scores.
+    folds, per_class : DataFrame
+        The main measures of each fold, and the sensitivity and specificity of each class.
+    confusion : DataFrame
+        Counts by true label (rows) and predicted label (columns).
+    calibration : Series
+        The ``slope``, ``intercept`` and ``brier`` score, if the model gives probabilities.
+    classes : list of str
+        From the mildest. Of two, the last is the positive one.
+    threshold : float
+        The score from which a sample is predicted positive, or NaN if there is no single one.
+    caption : str
+        The data set and the protocol.
+    model : pipeline or None
+        An unfitted copy of what was evaluated.
+
+    Examples
+    --------
+    >>> import mammolab as ml
+    >>> rois = ml.make_phantoms(10, size=128).rois(16)
+    >>> result = ml.evaluate(ml.dost_model("nmc"), rois, n_folds=2)
+    >>> result.confusion.shape
+    (2, 2)
+    >>> float(result.at(sensitivity=1).metrics["sensitivity"])
+    1.0
     """
 
     cohort: Cohort
@@ -35,7 +68,7 @@ class Result(Summarised):
     random_state: int
     n_folds: int  # 1 for a separate test set.
     fold: np.ndarray
-    predicted: np.ndarray | None  # None for a bare number, which names no class.
+    predicted: np.ndarray | None  # None for a bare number, which predicts no class.
     scores: np.ndarray
     probabilities: np.ndarray | None
     thresholds: np.ndarray
@@ -61,7 +94,18 @@ class Result(Summarised):
         )
 
     def take(self, rows: np.ndarray) -> "Result":
-        """The result on some of the rows."""
+        """The result on some of the rows.
+
+        Parameters
+        ----------
+        rows : array of int
+            Their positions.
+
+        Returns
+        -------
+        Result
+            With the same predictions: nothing is refitted.
+        """
         arrays = {name: getattr(self, name) for name in BY_ROW}
         chosen: dict[str, Any] = {k: v[rows] for k, v in arrays.items() if v is not None}
         return replace(self, cohort=self.cohort.take(rows), **chosen)
@@ -97,7 +141,18 @@ class Result(Summarised):
         return 2 * sizes[(members > 0) & (members < sizes)].sum() >= len(self.fold)
 
     def class_auc(self, c: int) -> float:
-        """The AUC of class number ``c`` against the rest."""
+        """The AUC of one class against the rest.
+
+        Parameters
+        ----------
+        c : int
+            The class's position in ``classes``.
+
+        Returns
+        -------
+        float
+            NaN if the samples lack the class, or hold no other.
+        """
         # Each fold has its own fitted model, and so its own scale. Comparing scores across folds
         # would put a model that knows nothing below 0.5.
         within = self.scores_are_learnt and self._folds_can_rank(c)
@@ -118,16 +173,16 @@ class Result(Summarised):
             value, influence = self._mean_auc  # The draws then have Obuchowski's (1997) variance.
             found["auc"] = value + (weights - 1) @ influence
         if self.predicted is not None and set(names) != {"auc"}:
-            called = self.predicted
+            predicted = self.predicted
             if thresholds is not None:
-                called = self.scores[:, 1] >= thresholds[:, None]
-            counts = metrics.confusion_counts(self.truth, called, k, weights)
+                predicted = self.scores[:, 1] >= thresholds[:, None]
+            counts = metrics.confusion_counts(self.truth, predicted, k, weights)
             found |= metrics.count_measures(counts, self._positives)
             if self.probabilities is not None:
                 found |= metrics.squared_errors(self.truth, self.probabilities, weights)
-            else:  # For the RRSE, a model without probabilities counts as sure of its answer.
-                sure = np.eye(k)[self.predicted]
-                found["rrse"] = metrics.squared_errors(self.truth, sure, weights)["rrse"]
+            else:  # For the RRSE, a model without probabilities gives 1 to its predicted class.
+                one_hot = np.eye(k)[self.predicted]
+                found["rrse"] = metrics.squared_errors(self.truth, one_hot, weights)["rrse"]
         return np.column_stack([found.get(name, np.full(len(weights), np.nan)) for name in names])
 
     @cached_property
@@ -137,36 +192,88 @@ class Result(Summarised):
         return pd.Series(values, MEASURES, name=self.caption)
 
     def score(self, metric: str) -> float:
-        """One measure, or an error if this model cannot have it."""
+        """One measure, or an error if this model cannot have it.
+
+        Parameters
+        ----------
+        metric : str
+            One of the measures in ``metrics``.
+
+        Returns
+        -------
+        float
+            NaN if it is undefined on these samples.
+        """
         if metric == "brier":
             self.risks()
         return float(self._measure(np.ones((1, len(self.fold))), [metric])[0, 0])
 
     def resample(self, names: Sequence[str], seed: int, rechoose: bool = False) -> np.ndarray:
-        """The measures on bootstrap draws of the patients. One seed gives the same patients."""
-        cuts = self.resampled_thresholds if rechoose else None
+        """The measures on bootstrap draws of the patients.
+
+        Parameters
+        ----------
+        names : list of str
+            Measures, as in ``metrics``.
+        seed : int
+            The same seed draws the same patients, which pairs two results.
+        rechoose : bool
+            After ``at(sensitivity=)`` or ``at(specificity=)``, give each draw its own threshold.
+
+        Returns
+        -------
+        ndarray of shape (draws, measures)
+        """
+        thresholds = self.resampled_thresholds if rechoose else None
         blocks = intervals.resampled_weights(self.cohort.patients, seed)
         return np.concatenate(
-            [self._measure(w, names, None if cuts is None else cuts[draws]) for draws, w in blocks]
+            [
+                self._measure(w, names, None if thresholds is None else thresholds[draws])
+                for draws, w in blocks
+            ]
         )
 
     def _fewest_patients(self, metric: str) -> int:
         """How many patients are in the smallest group that the measure is a share of."""
-        truth, called = self.truth, self.truth if self.predicted is None else self.predicted
+        truth, predicted = self.truth, self.truth if self.predicted is None else self.predicted
         if metric in ("sensitivity", "tpr", "specificity", "fpr"):
             groups = [(truth == c) == (metric in ("sensitivity", "tpr")) for c in self._positives]
         elif metric in ("ppv", "precision", "npv"):
-            groups = [(called == c) == (metric != "npv") for c in self._positives]
+            groups = [(predicted == c) == (metric != "npv") for c in self._positives]
         else:
             groups = [truth >= 0] if metric == "accuracy" else [truth == c for c in set(truth)]
         return min(len(np.unique(self.cohort.patients[group])) for group in groups)
 
     def n_fits(self, metric: str) -> int:
-        """How many models with shared training data stand behind a measure."""
+        """How many models with shared training data a measure depends on.
+
+        Parameters
+        ----------
+        metric : str
+            One of the measures in ``metrics``.
+
+        Returns
+        -------
+        int
+            The number of folds, or 1 for the AUC of scores that were not learnt.
+        """
         return self.n_folds if self.scores_are_learnt or metric != "auc" else 1
 
     def estimate(self, metric: str, draws: np.ndarray) -> Estimate:
-        """A measure, with the variance that its bootstrap draws imply."""
+        """A measure, with the variance that its bootstrap draws imply.
+
+        Parameters
+        ----------
+        metric : str
+            One of the measures in ``metrics``.
+        draws : array
+            Its column of :meth:`resample`.
+
+        Returns
+        -------
+        Estimate
+            The value, its variance, and the numbers of patients that its interval needs.
+        """
         variance = intervals.variance(draws, self.n_fits(metric))
         counts = len(np.unique(self.cohort.patients)), self._fewest_patients(metric)
         return Estimate(self.metrics[metric], variance, *counts)
@@ -176,7 +283,7 @@ class Result(Summarised):
         """95% intervals. In cross-validation they allow for the folds' shared training data."""
         bootstraps = [self.resample(MEASURES, self.random_state)]
         if self.resampled_thresholds is not None:
-            # Chosen afresh in each draw, the threshold adds doubt to some measures, and hides it
+            # Chosen afresh in each draw, the threshold adds variance to some measures, and hides it
             # in the one that it was chosen by. So each measure takes the larger variance.
             bootstraps.append(self.resample(MEASURES, self.random_state, rechoose=True))
         limits = [
@@ -187,11 +294,22 @@ class Result(Summarised):
 
     @property
     def baseline(self) -> pd.Series:
-        """The measures of always answering with the commonest class."""
+        """The measures of always predicting the commonest class."""
         return self.constant(np.bincount(self.truth, minlength=len(self.classes))).metrics
 
     def constant(self, counts: np.ndarray) -> "Result":
-        """The result of a model that knows only how common each class is."""
+        """The result of a model that knows only how common each class is.
+
+        Parameters
+        ----------
+        counts : array of int
+            The number of samples of each class, in the order of ``classes``.
+
+        Returns
+        -------
+        Result
+            Every prediction is the commonest class, and the probabilities are the class shares.
+        """
         shares = np.broadcast_to(counts / counts.sum(), self.scores.shape)
         predicted = np.full_like(self.truth, counts.argmax())
         changes: dict[str, Any] = {"fits": [], "model": None, "resampled_thresholds": None}
@@ -224,7 +342,7 @@ class Result(Summarised):
         members = (self.fold == numbers.to_numpy()[:, None]).astype(float)
         parts = [pd.DataFrame({"n": members.sum(axis=1).astype(int)}, numbers)]
         if self.predicted is not None:
-            cells = [f"{true} as {called}" for true in self.classes for called in self.classes]
+            cells = [f"{true} as {other}" for true in self.classes for other in self.classes]
             names = ["tn", "fp", "fn", "tp"] if len(self.classes) == 2 else cells
             parts.append(
                 pd.DataFrame(self._counts(members).reshape(-1, len(names)), numbers, names)
@@ -247,7 +365,13 @@ class Result(Summarised):
         )
 
     def risks(self) -> tuple[np.ndarray, np.ndarray]:
-        """Whether each row is of the worst class, and the probability given to that."""
+        """The truth and the predicted probability of the worst class.
+
+        Returns
+        -------
+        tuple of two arrays
+            For each sample: whether it is of that class, and the probability given to it.
+        """
         if self.probabilities is None:
             raise ValueError(
                 "This model's scores are not probabilities: they only rank the samples. To get "
@@ -259,14 +383,25 @@ class Result(Summarised):
     def calibration(self) -> pd.Series:
         """The ``slope`` (ideally 1), ``intercept`` (ideally 0) and ``brier`` score.
 
-        A slope below 1 means that the probabilities of the worst class are too sure, and an
+        A slope below 1 means that the probabilities of the worst class are too extreme, and an
         intercept below 0 that they are too high.
         """
         figures = *clinical.calibration_line(*self.risks()), self.metrics["brier"]
         return pd.Series(figures, ["slope", "intercept", "brier"], name=self.caption)
 
     def net_benefit(self, risks: ArrayLike | None = None) -> pd.DataFrame:
-        """The decision curve: the gain from acting on the model, or on all, above each risk."""
+        """The decision curve: true positives less weighted false positives, per sample.
+
+        Parameters
+        ----------
+        risks : float or array, optional
+            The threshold probabilities from which one would act. By default 0.01 to 0.99.
+
+        Returns
+        -------
+        DataFrame
+            For each risk, the net benefit of acting on the ``model``, and of acting on ``all``.
+        """
         risks = np.linspace(0.01, 0.99, 99) if risks is None else np.atleast_1d(risks)
         positive, probabilities = self.risks()
         rules = {"model": probabilities, "all": np.ones(len(positive))}
@@ -284,10 +419,15 @@ class Result(Summarised):
         Parameters
         ----------
         threshold : float
-            Scores from this value up are called positive.
+            Scores from this value up are predicted positive.
         sensitivity, specificity : float above 0, up to 1
             Use the threshold that just reaches this on these samples. The intervals allow for it
             having been chosen on them.
+
+        Returns
+        -------
+        Result
+            With the same scores, and the predicted classes that follow from the threshold.
         """
         offered = {"threshold": threshold, "sensitivity": sensitivity, "specificity": specificity}
         given = [(name, value) for name, value in offered.items() if value is not None]
@@ -304,8 +444,10 @@ class Result(Summarised):
                 raise ValueError(f"These samples lack the class that {name} is measured on.")
             blocks = intervals.resampled_weights(self.cohort.patients, self.random_state)
             weights = chain([np.ones((1, len(scores)))], (block for _, block in blocks))
-            cuts = [clinical.thresholds_for(name, cut, positive, scores[:, 1], w) for w in weights]
-            cut, resampled = cuts[0].item(), np.concatenate(cuts[1:])
+            thresholds = [
+                clinical.thresholds_for(name, cut, positive, scores[:, 1], w) for w in weights
+            ]
+            cut, resampled = thresholds[0].item(), np.concatenate(thresholds[1:])
             design += f" (threshold {cut:.3g})"
         return replace(
             self,
@@ -317,12 +459,23 @@ class Result(Summarised):
 
     @property
     def threshold(self) -> float:
-        """The score from which a sample is called positive, or NaN if there is no single one."""
+        """The score from which a sample is predicted positive, or NaN if there is no single one."""
         single = len(self.classes) == 2 and pooling.follows_its_scores(self)
         return float(self.thresholds[0]) if single and np.ptp(self.thresholds) == 0 else np.nan
 
     def by(self, column: str) -> pd.DataFrame:
-        """A row for each value of a table column, blank too: counts, measures and intervals."""
+        """The measures in each subgroup of the samples.
+
+        Parameters
+        ----------
+        column : str
+            A column of the samples' table. Blank cells make a subgroup too.
+
+        Returns
+        -------
+        DataFrame
+            A row for each value: counts, prevalence, and the measures with their 95% intervals.
+        """
         table = self.cohort.table
         if column not in table:
             raise ValueError(f"There is no column {column!r}. Choose from {list(table.columns)}.")
@@ -338,7 +491,13 @@ class Result(Summarised):
         return pd.DataFrame(rows, pd.Index(values, name=column))
 
     def by_breast(self) -> "Result":
-        """One prediction for each breast: the mean score of its views, against its worst label."""
+        """One prediction for each breast: the mean score of its views, against its worst label.
+
+        Returns
+        -------
+        Result
+            With a row for each ``patient`` and ``side`` of the samples' table.
+        """
         return pooling.by_breast(self)
 
     @property
@@ -366,8 +525,8 @@ class Result(Summarised):
     @property
     def shown(self) -> list[str]:
         """The measures that a display shows: those that are defined, and each figure once."""
-        twin = "balanced_accuracy" if len(self.classes) > 2 else None  # The mean sensitivity.
-        return [name for name in SHOWN if name != twin and not np.isnan(self.metrics[name])]
+        duplicate = "balanced_accuracy" if len(self.classes) > 2 else None  # The mean sensitivity.
+        return [name for name in SHOWN if name != duplicate and not np.isnan(self.metrics[name])]
 
     @property
     def settings(self) -> dict[str, object]:
@@ -376,7 +535,13 @@ class Result(Summarised):
         return about | {"seed": self.random_state, "windows": self.cohort.windows}
 
     def summary(self) -> Captioned:
-        """The measures with their intervals, beside the majority class's."""
+        """The measures with their intervals, beside the majority class's.
+
+        Returns
+        -------
+        Captioned
+            What a notebook shows: a ``table`` and its ``caption``.
+        """
         table = pd.concat([self.metrics, self.intervals, self.baseline], axis=1).loc[self.shown]
         table.columns = ["value", "95% low", "95% high", "majority class"]
         shares = np.bincount(self.truth, minlength=len(self.classes)) / len(self.truth)

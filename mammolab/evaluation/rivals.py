@@ -1,4 +1,4 @@
-"""Rivals that are one number a row: a column of the table, or a shortcut such as lesion size."""
+"""Baselines that are one number a row: a column of the table, or a shortcut such as lesion size."""
 
 from dataclasses import replace
 
@@ -60,7 +60,7 @@ def direction(numbers: np.ndarray, cohort: Cohort) -> int:
 
 
 def with_scores(result: Result, scores: np.ndarray) -> Result:
-    """The same answers, ranked by scores that no model has learnt."""
+    """The same predictions, ranked by scores that no model has learnt."""
     no_thresholds = np.full(len(scores), np.nan)
     return replace(result, scores=scores, thresholds=no_thresholds, scores_are_learnt=False)
 
@@ -72,13 +72,13 @@ def ranked_by(numbers: np.ndarray, like: Result) -> Result:
 
 
 def regression(
-    seen: np.ndarray, unseen: np.ndarray, cohort: Cohort, like: Result, seed: int
+    train: np.ndarray, test: np.ndarray, cohort: Cohort, like: Result, seed: int
 ) -> Result:
     """The result of a logistic regression on a number, under the design of another result."""
     steps = [StandardScaler(), LogisticRegression()]
     if like.n_folds > 1:
         model = make_pipeline(*steps)
-        return cross_validate(model, seen[:, None], cohort, like.protocol, like.n_folds, seed)
-    fit_steps(steps, seen[:, None], cohort.labels)
-    found = predict_steps(steps, unseen[:, None], cohort.classes)
+        return cross_validate(model, train[:, None], cohort, like.protocol, like.n_folds, seed)
+    fit_steps(steps, train[:, None], cohort.labels)
+    found = predict_steps(steps, test[:, None], cohort.classes)
     return replace(like, predicted=found.predicted, scores=found.scores, probabilities=found.scores)

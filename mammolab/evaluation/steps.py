@@ -42,13 +42,13 @@ def learns_nothing(step: BaseEstimator) -> bool:
         return all(map(learns_nothing, parts))
     if isinstance(step, FunctionTransformer):  # It may look across rows: X - X.mean(axis=0).
         return False
-    # The tag is inherited, but it vouches only for the methods of the class that first set it.
+    # The tag is inherited, but it holds only for the methods of the class that first set it.
     tagged = [cls for cls in type(step).__mro__ if "__sklearn_tags__" in vars(cls)]
-    vouching = [cls for cls in tagged if not cls.__sklearn_tags__(step).requires_fit]  # type: ignore[attr-defined]
-    if not vouching or vouching[0] is not tagged[0]:
+    stateless = [cls for cls in tagged if not cls.__sklearn_tags__(step).requires_fit]  # type: ignore[attr-defined]
+    if not stateless or stateless[0] is not tagged[0]:
         return False
     methods = "fit", "transform", "fit_transform"
-    return all(getattr(type(step), m, None) is getattr(vouching[-1], m, None) for m in methods)
+    return all(getattr(type(step), m, None) is getattr(stateless[-1], m, None) for m in methods)
 
 
 def check_model(model: BaseEstimator) -> None:

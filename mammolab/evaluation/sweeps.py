@@ -1,4 +1,4 @@
-"""Grids of settings, and what picking the best of them is really worth. Taught in notebook 13."""
+"""Grid search, with nested cross-validation of the best setting. Taught in notebook 13."""
 
 from collections.abc import Mapping, Sequence, Sized
 from dataclasses import dataclass, fields, replace
@@ -36,12 +36,24 @@ class Sweep(Summarised):
 
     Attributes
     ----------
-    table : DataFrame
-        A row for each setting and repeat, with all measures.
+    table, means : DataFrame
+        All measures: for each setting and repeat, and for each setting over the repeats.
+    best_params : dict
+        The setting with the best mean ``metric``.
+    best_model : pipeline
+        The model at that setting, unfitted.
+    best : Series
+        That setting and its measures, which are optimistic.
+    nested : Series
+        The measures of nested cross-validation: the ones to report.
+    nested_interval : (float, float)
+        The 95% interval of the nested estimate of ``metric``.
     results : list of Result
         One for each row of ``table``.
     nested_results : list of Result
         For each repeat, the predictions of the setting that each fold's training patients chose.
+    metric : str
+        The measure by which the best setting is picked.
     """
 
     table: pd.DataFrame
@@ -75,24 +87,24 @@ class Sweep(Summarised):
         return self.table[self.parameters].join(means, how="inner").set_index(self.parameters)
 
     @property
-    def _best_number(self) -> int:
+    def _best_index(self) -> int:
         return int(higher_is_better(self.means[self.metric], self.metric).argmax())
 
     @property
     def best_params(self) -> dict[str, Any]:
         """The best setting, with its values as the grid gave them."""
-        return dict(self.candidates[self._best_number])
+        return dict(self.candidates[self._best_index])
 
     @property
     def best_model(self) -> Pipeline:
         """The model at the best setting, unfitted."""
-        return clone(self.results[self._best_number].model)
+        return clone(self.results[self._best_index].model)
 
     @property
     def best(self) -> pd.Series:
         """The best setting and its measures. They are optimistic: report ``nested``."""
         setting = {name: self.best_params.get(name) for name in self.parameters}
-        figures = self.means.iloc[self._best_number].to_dict()
+        figures = self.means.iloc[self._best_index].to_dict()
         return pd.Series(setting | figures, dtype=object, name=self.caption)
 
     @property
@@ -180,8 +192,10 @@ def sweep(
 
     Parameters
     ----------
-    model, samples
-        As in :func:`evaluate`.
+    model : pipeline
+        From images to classes. It is copied, and stays unfitted.
+    samples : Samples
+        From ``data.rois()`` or ``data.breasts()``.
     grid : dict of lists
         Values for ``"features"``, ``"classifier"``, or any parameter, such as ``"alpha"`` and
         ``"n_trees"``. A parameter that a step lacks is left blank in that step's rows.
@@ -192,7 +206,9 @@ def sweep(
     nested : bool
         Also pick the best setting inside each training fold, by five inner folds, and test that
         choice. It takes about six times as long, and needs the strict protocol.
-    protocol, random_state, n_folds, n_jobs
+    protocol : "strict" or "published"
+        As in :func:`evaluate`.
+    random_state, n_folds, n_jobs : int
         As in :func:`evaluate`.
 
     Returns
@@ -203,7 +219,7 @@ def sweep(
     Examples
     --------
     >>> import mammolab as ml
-    >>> rois = ml.make_phantoms(30).rois(32)
+    >>> rois = ml.make_phantoms(20, size=128).rois(32)
     >>> list(sweep(ml.dost_model(), rois, {"n_trees": [2, 5]}, n_folds=3).best_params)
     ['n_trees']
     """

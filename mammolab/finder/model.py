@@ -168,7 +168,7 @@ class MassFinder(BaseEstimator):
             films.get("patient", films["path"]),
         )
         truths = [masses[masses["path"] == path] for path in films["path"]]
-        # Each network leaves out a quarter of the patients, and offers marks on those. So the
+        # Each network leaves out a quarter of the patients, and proposes marks on those. So the
         # second stage learns from marks as uncertain as those on new films.
         has_mass = films["path"].isin(masses["path"]).to_numpy()
         order = pd.unique(np.r_[patients[has_mass], patients[~has_mass]])
@@ -176,32 +176,32 @@ class MassFinder(BaseEstimator):
             raise ValueError(
                 f"Fitting needs masses of {N_NETWORKS} patients or more: best, hundreds."
             )
-        quarters = pd.Index(order).get_indexer(patients) % N_NETWORKS
-        self._fit_networks(seen, truths, quarters)
+        folds = pd.Index(order).get_indexer(patients) % N_NETWORKS
+        self._fit_networks(seen, truths, folds)
 
-        offers = [self._offer(scan, [self.networks_[n]]) for scan, n in zip(seen, quarters)]
-        windows = (scan.windows(points) for scan, (points, _, _) in zip(seen, offers))
+        proposals = [self._propose(scan, [self.networks_[n]]) for scan, n in zip(seen, folds)]
+        windows = (scan.windows(points) for scan, (points, _, _) in zip(seen, proposals))
         features = LesionFeatures(self.n_jobs).transform(np.concatenate(list(windows)))
-        context = np.concatenate([whole for _, _, whole in offers])
-        hits = [on_mass(s.in_film(o[0]), t).any(axis=1) for s, o, t in zip(seen, offers, truths)]
+        context = np.concatenate([whole for _, _, whole in proposals])
+        hits = [on_mass(s.in_film(o[0]), t).any(axis=1) for s, o, t in zip(seen, proposals, truths)]
         if not np.concatenate(hits).any():
             raise ValueError("No mark fell on a mass. Check the places with plots.overlay.")
         self.ranker_ = FourierRidgeClassifier(alpha=1.0)
-        self.ranker_.fit(_joined(features, context), np.concatenate(hits))
+        self.ranker_.fit(_ranker_input(features, context), np.concatenate(hits))
         return self
 
     def _fit_networks(
-        self, scans: Sequence[Scan], truths: Sequence[pd.DataFrame], quarters: np.ndarray
+        self, scans: Sequence[Scan], truths: Sequence[pd.DataFrame], folds: np.ndarray
     ) -> None:
         rays = np.concatenate([scan.rays for scan in scans])
         whole = np.concatenate([scan.whole for scan in scans])
         self.scaling_ = np.array([whole.mean(axis=0), whole.std(axis=0) + 1e-3])
         whole = (whole - self.scaling_[0]) / self.scaling_[1]
         centred, false, sizes = np.concatenate(list(map(_targets, scans, truths))).T
-        quarter_of = quarters.repeat([len(scan.points) for scan in scans])
+        fold_of = folds.repeat([len(scan.points) for scan in scans])
 
         def one(number: int) -> network.Weights:
-            rows = [np.flatnonzero(kind * (quarter_of != number)) for kind in (centred, false)]
+            rows = [np.flatnonzero(kind * (fold_of != number)) for kind in (centred, false)]
             if not len(rows[0]):
                 raise ValueError(
                     "No candidate fell on a mass. Check the places with plots.overlay."
@@ -211,7 +211,7 @@ class MassFinder(BaseEstimator):
 
         self.networks_ = parallel_map(one, range(N_NETWORKS), "Networks", self.n_jobs)
 
-    def _offer(self, scan: Scan, networks: Sequence[network.Weights]) -> tuple[np.ndarray, ...]:
+    def _propose(self, scan: Scan, networks: Sequence[network.Weights]) -> tuple[np.ndarray, ...]:
         """The best distinct candidates: their places, log odds, and place and contrast."""
         whole = (scan.whole - self.scaling_[0]) / self.scaling_[1]
         odds, size = np.mean([network.predict(w, scan.rays, whole) for w in networks], axis=0).T
@@ -222,13 +222,26 @@ class MassFinder(BaseEstimator):
         return points, odds[best], scan.whole[best]
 
     def marks_and_features(self, scan: Scan) -> tuple[pd.DataFrame, np.ndarray]:
-        """A scan's marks, best first, and the lesion features of each."""
+        """A scan's marks, best first, and the lesion features of each.
+
+        Parameters
+        ----------
+        scan : Scan
+            A film's candidates, from ``Scan.of(film)``.
+
+        Returns
+        -------
+        tuple of DataFrame and ndarray
+            The marks, as from :meth:`find`, and a row of ``LesionFeatures`` for each.
+        """
         check_is_fitted(self)
         with one_blas_thread():
-            points, first, whole = self._offer(scan, self.networks_)
+            points, first, whole = self._propose(scan, self.networks_)
             features = LesionFeatures(n_jobs=None).transform(scan.windows(points))
-            second = np.diff(np.log(self.ranker_.predict_proba(_joined(features, whole))))[:, 0]
-        # The marks compete with each other and with "no mass", so a busy breast gains no lead.
+            second = np.diff(np.log(self.ranker_.predict_proba(_ranker_input(features, whole))))[
+                :, 0
+            ]
+        # The marks compete with each other and with "no mass", so many marks lower each score.
         scores = softmax(np.r_[0.5 * first + 0.7 * second, 0])[:-1]
         order = np.argsort(-scores, kind="stable")
         marks = np.column_stack([scan.in_film(points), scores])[order]
@@ -250,7 +263,13 @@ class MassFinder(BaseEstimator):
         return self.marks_and_features(Scan.of(film))[0]
 
     def arrays(self) -> dict[str, np.ndarray]:
-        """All that was fitted, by name, as :meth:`load` reads it from an npz file."""
+        """The fitted parameters, as :meth:`load` reads them from an npz file.
+
+        Returns
+        -------
+        dict of arrays
+            Those of the networks, the feature scaling and the second-stage classifier, by name.
+        """
         named = {name: getattr(self.ranker_, name).astype(np.float32) for name in RANKER_ARRAYS}
         for number, weights in enumerate(self.networks_):
             named |= {f"network{number}_{place}": array for place, array in enumerate(weights)}
@@ -272,6 +291,6 @@ class MassFinder(BaseEstimator):
         return finder
 
 
-def _joined(features: np.ndarray, whole: np.ndarray) -> np.ndarray:
-    """Three copies give the few numbers of place and contrast a say beside hundreds of features."""
+def _ranker_input(features: np.ndarray, whole: np.ndarray) -> np.ndarray:
+    """Three copies give the few features of place and contrast weight beside hundreds of others."""
     return np.hstack([features, whole, whole, whole])

@@ -33,7 +33,7 @@ MIXES = [[_neighbours(1)], [_neighbours(2), np.full((len(ANGLES),) * 2, 1 / len(
 
 
 def _forward(
-    weights: Weights, rays: np.ndarray, whole: np.ndarray, kept: np.ndarray | float = 1.0
+    weights: Weights, rays: np.ndarray, whole: np.ndarray, dropout_mask: np.ndarray | float = 1.0
 ) -> tuple[np.ndarray, Callable[[np.ndarray], Weights]]:
     """The outputs, and a function from their gradient to that of the weights."""
     n, inputs, outputs = len(rays), list[np.ndarray](), list[np.ndarray]()
@@ -51,7 +51,7 @@ def _forward(
         hidden = layer(np.concatenate([hidden, *(mix @ hidden for mix in mixes)], axis=2))
         hidden = hidden.reshape(n, len(ANGLES), -1)
     highest = hidden.max(axis=1)
-    result = layer(layer(np.hstack([hidden.mean(axis=1), highest, whole]) * kept))
+    result = layer(layer(np.hstack([hidden.mean(axis=1), highest, whole]) * dropout_mask))
 
     def backward(gradient: np.ndarray) -> Weights:
         found: Weights = []
@@ -65,7 +65,7 @@ def _forward(
             return gradient @ weights[2 * number].T if number else gradient
 
         width = hidden.shape[2]
-        of_mean, of_max, _ = np.hsplit(back(back(gradient)) * kept, [width, 2 * width])
+        of_mean, of_max, _ = np.hsplit(back(back(gradient)) * dropout_mask, [width, 2 * width])
         gradient = of_mean[:, None] / len(ANGLES) + of_max[:, None] * (hidden == highest[:, None])
         for mixes in reversed(MIXES):
             own, *others = np.dsplit(back(gradient).reshape(n, len(ANGLES), -1), len(mixes) + 1)
@@ -102,24 +102,26 @@ def train(
     """
     weights, is_mass = initial_weights(random), np.isin(np.arange(len(rays)), masses)
     means, squares = ([np.zeros_like(each) for each in weights] for _ in range(2))
-    mistaken, n_batches = np.full(len(rays), 0.3), -(-5 * len(masses) // BATCH)
+    probability, n_batches = np.full(len(rays), 0.3), -(-5 * len(masses) // BATCH)
 
     def noise(*shape: int) -> np.ndarray:
         return 0.3 * random.standard_normal(shape, np.float32)
 
     for step in range(n_steps := n_epochs * n_batches):
         if step % n_batches == 0:
-            odds = mistaken[others] + 0.05
+            odds = probability[others] + 0.05
             drawn = random.choice(others, 4 * len(masses), p=odds / odds.sum())
             batches = np.array_split(random.permutation(np.r_[masses, drawn]), n_batches)
         n = len(rows := batches[step % n_batches])
         reaches = (np.arange(len(REACHES)) + random.integers(-1, 2)).clip(0, len(REACHES) - 1)
         seen = rays[rows].take(reaches, axis=2) * (1 + noise(n, 1, 1, N_CHANNELS))
-        kept = (random.random((n, SHAPES[3][0])) > 0.2) / np.float32(0.8)
-        output, backward = _forward(weights, seen, whole[rows] + noise(n, N_WHOLE), kept)
-        mistaken[rows] = expit(output[:, 0])
+        dropout_mask = (random.random((n, SHAPES[3][0])) > 0.2) / np.float32(0.8)
+        output, backward = _forward(weights, seen, whole[rows] + noise(n, N_WHOLE), dropout_mask)
+        probability[rows] = expit(output[:, 0])
         too_large = np.sign(output[:, 1] - sizes[rows]) * is_mass[rows]
-        errors = np.column_stack([mistaken[rows] - is_mass[rows], too_large]).astype(np.float32) / n
+        errors = (
+            np.column_stack([probability[rows] - is_mass[rows], too_large]).astype(np.float32) / n
+        )
         rate = float(4e-3 * np.sin(np.pi * ((step + 1) / (n_steps + 1)) ** 0.6) ** 2)
         for weight, mean, square, gradient in zip(weights, means, squares, backward(errors)):
             mean += 0.1 * (gradient - mean)

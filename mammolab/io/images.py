@@ -111,7 +111,7 @@ def _read_stored(path: Path) -> _Stored:
 
 
 @contextmanager
-def _naming(path: Path) -> Iterator[None]:
+def _errors_with_path(path: Path) -> Iterator[None]:
     """Put the file's name in any error."""
     try:
         yield
@@ -148,10 +148,18 @@ def read_image(path: PathLike) -> np.ndarray:
     -----
     UserWarning
         If the file is raw FOR PROCESSING DICOM.
+
+    Examples
+    --------
+    >>> from tempfile import TemporaryDirectory
+    >>> with TemporaryDirectory() as folder:
+    ...     Image.new("L", (3, 1), 255).save(f"{folder}/white.png")
+    ...     read_image(f"{folder}/white.png").tolist()
+    [[1.0, 1.0, 1.0]]
     """
     path = Path(path).expanduser()
     is_dicom = dicom.is_dicom(path)
-    with _naming(path):
+    with _errors_with_path(path):
         if is_dicom:
             return dicom.read_dicom(path)
         pixels, white, palette, inverted, _ = _read_stored(path)
@@ -181,7 +189,7 @@ def read_mask(path: PathLike) -> np.ndarray:
     """
     path = Path(path).expanduser()
     is_dicom = dicom.is_dicom(path)
-    with _naming(path):
+    with _errors_with_path(path):
         if is_dicom:
             header = dicom.read_header(path)
             pixels = dicom.stored_values(header)

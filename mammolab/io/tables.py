@@ -19,7 +19,7 @@ from .problems import InputError, first_few
 MAX_CELLS = 30_000_000
 MAX_ROWS = 1_100_000
 MAX_BYTES = 2_000_000_000  # Of a workbook, once it is unpacked.
-MAX_SWELLING = 50  # Real workbooks unpack to less than 20 times their size.
+MAX_COMPRESSION_RATIO = 50  # Real workbooks unpack to less than 20 times their size.
 TITLE_ROWS = 100
 UNSTORED = "(a formula with no stored value)"
 Row = list[str]
@@ -32,10 +32,10 @@ def read_text(path: Path) -> str:
 
 def tidy(cell: str) -> str:
     """Text without stray or invisible spaces, and with one spelling for each accent."""
-    return _spelt_alike(cell).strip()
+    return _normalised(cell).strip()
 
 
-def _spelt_alike(text: str) -> str:
+def _normalised(text: str) -> str:
     return unicodedata.normalize("NFC", text.replace("\u200b", "").replace("\ufeff", ""))
 
 
@@ -50,7 +50,7 @@ def _check_size(rows: int, cells: int) -> None:
 def _has_formulas(path: Path) -> bool:
     """Look through a workbook's XML, and refuse one past the limits before it is parsed."""
     with zipfile.ZipFile(path) as archive:
-        limit = min(MAX_BYTES, max(10_000_000, MAX_SWELLING * path.stat().st_size))
+        limit = min(MAX_BYTES, max(10_000_000, MAX_COMPRESSION_RATIO * path.stat().st_size))
         if sum(part.file_size for part in archive.infolist()) > limit:
             raise ValueError(f"the workbook unpacks to over its limit of {limit:,} bytes.")
         cells, found = 0, False
@@ -62,7 +62,7 @@ def _has_formulas(path: Path) -> bool:
     return found
 
 
-def _shown(cell: Any, formula: Any) -> str:
+def _cell_text(cell: Any, formula: Any) -> str:
     if cell.value is None:
         return UNSTORED if formula.data_type == "f" and cell.data_type == "n" else ""
     if isinstance(cell.value, int) and re.fullmatch("0+", cell.number_format or ""):
@@ -79,7 +79,9 @@ def _sheets(path: Path) -> Iterator[tuple[Iterator[Row], str]]:
             sheet.reset_dimensions()
         for versions in zip(*(sheet.iter_rows() for sheet in sheets)):
             pairs = zip(versions[0], versions[-1])
-            yield ["" if cell is EMPTY_CELL else _shown(cell, formula) for cell, formula in pairs]
+            yield [
+                "" if cell is EMPTY_CELL else _cell_text(cell, formula) for cell, formula in pairs
+            ]
 
     try:
         passes = [True, False] if _has_formulas(path) else [True]
@@ -93,10 +95,10 @@ def _sheets(path: Path) -> Iterator[tuple[Iterator[Row], str]]:
         yield rows(*sheets), "cells"
 
 
-def _splittings(path: Path) -> Iterator[tuple[Iterator[Row], str]]:
+def _rows_by_separator(path: Path) -> Iterator[tuple[Iterator[Row], str]]:
     if path.stat().st_size > MAX_BYTES // 2:
         raise ValueError(f"the file is over the limit of {MAX_BYTES // 2:,} bytes.")
-    text = _spelt_alike(read_text(path))
+    text = _normalised(read_text(path))
     _check_size(n_lines := max(map(text.count, "\r\n")), 0)
 
     def rows(separator: str) -> Iterator[Row]:
@@ -150,7 +152,7 @@ def read_table(path: Path, required: Sequence[str], preferred: Sequence[str] = (
     is_workbook = path.suffix.lower() in (".xlsx", ".xlsm", ".xls", ".ods")
     try:
         found = []
-        for rows, separator in _sheets(path) if is_workbook else _splittings(path):
+        for rows, separator in _sheets(path) if is_workbook else _rows_by_separator(path):
             if heading := _find_header(rows, required):
                 names = {name.casefold() for name in heading[1]}
                 rank = len(names & set(preferred)) if is_workbook else len(names)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-import numpy as np
 import pandas as pd
 
 from ..datasets.dataset import Dataset
@@ -12,21 +11,14 @@ from ..evaluation.display import Captioned
 from ..evaluation.fitted import fit, validate
 from ..models import lesion_model
 from ..shipped import NAMES, assemble, describe_marks, fit_arrays, pretrained, rough_windows
+from .aside import kept_aside
 
 Parts = Iterator[str | Captioned]
-N_KEPT_ASIDE = 138
 # A shift is tried in four directions, as the luck of one would be as large as its cost.
 ROUGH: dict[str, list[tuple[float, float, float]]] = {
     "centre off by a fifth of the diameter": [(0.2, turn / 4, 1) for turn in range(4)],
     "radius half as large again": [(0, 0, 1.5)],
 }
-
-
-def kept_aside(masses: Samples) -> np.ndarray:
-    """Which rows belong to the patients who had no part in designing the lesion models."""
-    patients = masses.patients.astype(str)
-    order = np.random.default_rng(11).permutation(np.unique(patients))
-    return np.isin(patients, order[:N_KEPT_ASIDE])
 
 
 def deep_cross_validation(masses: Samples, n_jobs: int = -1) -> Parts:
@@ -36,9 +28,10 @@ def deep_cross_validation(masses: Samples, n_jobs: int = -1) -> Parts:
         yield compare(
             models, masses, baselines=False, repeats=3, pool=pool, n_jobs=n_jobs
         ).summary()
-    aside = kept_aside(masses)
+    aside = kept_aside(masses.patients)
+    n_aside = len(set(masses.patients[aside]))
     yield (
-        f"The design was chosen on the other patients, so the {N_KEPT_ASIDE} who were kept aside "
+        f"The design was chosen on the other patients, so the {n_aside} who were kept aside "
         "give the unbiased check:"
     )
     rest, test = masses[~aside], masses[aside]
@@ -47,7 +40,8 @@ def deep_cross_validation(masses: Samples, n_jobs: int = -1) -> Parts:
 
 def rough_marks(masses: Samples, films: Dataset, deep: bool = True, n_jobs: int = -1) -> Parts:
     """What a rough mark costs each design, on the patients kept aside and fitted on the rest."""
-    aside = kept_aside(masses)
+    aside = kept_aside(masses.patients)
+    n_aside = len(set(masses.patients[aside]))
     rest = masses[~aside]
     views = describe_marks(masses, films, deep, n_jobs)
     files = [fit_arrays(name, view[:, ~aside], rest.labels) for name, view in zip(NAMES, views)]
@@ -70,7 +64,7 @@ def rough_marks(masses: Samples, films: Dataset, deep: bool = True, n_jobs: int 
         tables[name] = Comparison(runs, "auc", []).table.drop(columns="p_value")
     yield Captioned(
         pd.concat(tables, names=["model", "mark"]),
-        f"AUC on the {aside.sum()} masses of the {N_KEPT_ASIDE} patients kept aside, fitted on the "
+        f"AUC on the {aside.sum()} masses of the {n_aside} patients kept aside, fitted on the "
         f"rest\n95% intervals; differences are from the true mark; shifts are means of {repeats} "
         "directions",
     )

@@ -21,7 +21,25 @@ def _colours(labels: np.ndarray) -> dict[str, Any]:
 
 
 def pvalues(values: np.ndarray, title: str = "", ax: Axes | None = None) -> Axes:
-    """A histogram of p-values, against the flat one that noise gives."""
+    """A histogram of p-values, against the flat one that noise gives.
+
+    Parameters
+    ----------
+    values : array
+        One p-value for each feature.
+    title : str
+        Shown above the plot.
+    ax : Axes, optional
+        Where to draw. By default, a new figure.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> ax = pvalues(np.random.default_rng(0).random(500))
+    """
     ax = titled(ax, title)
     ax.hist(values, bins=20, range=(0, 1), color=SERIES_COLOURS[3], edgecolor="white")
     ax.axhline(len(values) / 20, color="black", linestyle=":", label="expected of noise")
@@ -32,7 +50,28 @@ def pvalues(values: np.ndarray, title: str = "", ax: Axes | None = None) -> Axes
 
 
 def ecdf(feature: pd.Series, labels: np.ndarray, title: str = "", ax: Axes | None = None) -> Axes:
-    """For each class, the share of samples at or below each value of a feature."""
+    """For each class, the share of samples at or below each value of a feature.
+
+    Parameters
+    ----------
+    feature : Series
+        One value for each sample. Its name labels the x axis.
+    labels : array
+        Each sample's class.
+    title : str
+        Shown above the plot.
+    ax : Axes, optional
+        Where to draw. By default, a new figure.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> labels = np.array(["benign", "benign", "malignant", "malignant"])
+    >>> ax = ecdf(pd.Series([4, 9, 7, 12], name="radius"), labels)
+    """
     import seaborn
 
     ax = titled(ax, title)
@@ -51,7 +90,31 @@ def decision_regions(
     title: str = "",
     ax: Axes | None = None,
 ) -> Axes:
-    """What a classifier, fitted on an array of two features, answers all over their plane."""
+    """The class that a classifier predicts at each point of the plane of two features.
+
+    Parameters
+    ----------
+    classifier : estimator
+        Fitted on an array of the two features.
+    features : DataFrame
+        Two columns, drawn as points. Their names label the axes.
+    labels : array
+        Each sample's class.
+    title : str
+        Shown above the plot.
+    ax : Axes, optional
+        Where to draw. By default, a new figure.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> import mammolab as ml
+    >>> X, y = pd.DataFrame({"a": [0, 1, 4, 5], "b": [1, 0, 5, 3]}), np.array(list("ppqq"))
+    >>> ax = decision_regions(ml.ParzenClassifier().fit(X.to_numpy(), y), X, y)
+    """
     ax, points = titled(ax, title), features.to_numpy()
     margin = 0.05 * np.ptp(points, axis=0)
     x, y = np.linspace(points.min(axis=0) - margin, points.max(axis=0) + margin, 120).T

@@ -24,7 +24,30 @@ def marks(
     title: str = "",
     ax: Axes | None = None,
 ) -> Axes:
-    """A film with its marks and their scores in orange, and any true places dashed in blue."""
+    """A film with its marks and their scores in orange, and any true places dashed in blue.
+
+    Parameters
+    ----------
+    film : array of shape (height, width)
+        The film that was searched.
+    found : DataFrame
+        ``x``, ``y``, ``radius`` and ``score``, as from :func:`mammolab.find_masses`.
+    truth : DataFrame, optional
+        The true ``x``, ``y`` and ``radius``, such as the film's rows of ``data.table``.
+    title : str
+        Shown above the plot.
+    ax : Axes, optional
+        Where to draw. By default, a new figure.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> found = pd.DataFrame({"x": [60], "y": [40], "radius": [12], "score": [0.8]})
+    >>> ax = marks(np.zeros((128, 128)), found)
+    """
     height, width = film.shape
     small = resize(film, *np.multiply(film.shape, min(512 / height, 1)).astype(int).clip(1))
     ax = image(small, title, ax, extent=(-0.5, width - 0.5, height - 0.5, -0.5))
@@ -45,7 +68,27 @@ def marks(
 def froc(
     results: Froc | Mapping[str, Froc], ax: Axes | None = None, title: str | None = None
 ) -> Axes:
-    """Sensitivity against false marks a film, with 95% intervals, for one result or several."""
+    """Sensitivity against false marks a film, with 95% intervals, for one result or several.
+
+    Parameters
+    ----------
+    results : Froc or dict of Froc
+        From :func:`mammolab.froc`: one, or several by name.
+    ax : Axes, optional
+        Where to draw. By default, a new figure.
+    title : str, optional
+        By default, the data set and its size.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> import mammolab as ml
+    >>> data = ml.make_phantoms(4, size=128)
+    >>> ax = froc(ml.froc(data.table.dropna().assign(score=1), data))
+    """
     named = {"": results} if isinstance(results, Froc) else results
     captions = "\n".join(dict.fromkeys(result.caption for result in named.values()))
     ax = titled(ax, captions if title is None else title)

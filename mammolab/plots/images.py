@@ -15,7 +15,29 @@ from .style import SERIES_COLOURS, class_colours, panels, titled
 def image(
     array: np.ndarray, title: str = "", ax: Axes | None = None, signed: bool = False, **options: Any
 ) -> Axes:
-    """An image in grey or, if ``signed``, from purple (negative) to brown (positive)."""
+    """An image in grey or, if ``signed``, from purple (negative) to brown (positive).
+
+    Parameters
+    ----------
+    array : array of shape (height, width)
+        The pixels.
+    title : str
+        Shown above the plot.
+    ax : Axes, optional
+        Where to draw. By default, a new figure.
+    signed : bool
+        Use a colour scale that is centred on zero.
+    **options
+        Passed to Matplotlib's ``imshow``.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> ax = image(np.eye(8) - 0.5, "A diagonal", signed=True)
+    """
     ax = titled(ax, title)
     if signed:
         limit = np.percentile(abs(array), 99.8) or abs(array).max() or 1
@@ -26,7 +48,26 @@ def image(
 
 
 def outline(mask: np.ndarray, ax: Axes, colour: str = SERIES_COLOURS[1]) -> Axes:
-    """Draw the edge of a mask on an image."""
+    """Draw the edge of a mask on an image.
+
+    Parameters
+    ----------
+    mask : array of bool
+        Of the image's shape. An empty or a full mask draws nothing.
+    ax : Axes
+        The axes that show the image.
+    colour : str
+        Any Matplotlib colour.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> square = np.pad(np.ones((4, 4)), 4)
+    >>> ax = outline(square > 0, image(square))
+    """
     if mask.any() and not mask.all():
         ax.contour(mask, [0.5], colors=colour, linewidths=1.2)
     return ax
@@ -38,7 +79,28 @@ def gallery(
     titles: Sequence[str] | None = None,
     ax: Sequence[Axes] | None = None,
 ) -> Sequence[Axes]:
-    """A row of images for each class or, given ``titles``, the first images in one row."""
+    """A row of images for each class or, given ``titles``, the first images in one row.
+
+    Parameters
+    ----------
+    samples : Samples
+        From ``data.rois()`` or ``data.breasts()``.
+    per_class : int
+        The most images in a row. Ignored with ``titles``.
+    titles : list of str, optional
+        One for each image to show.
+    ax : sequence of Axes, optional
+        One for each panel, row by row. By default, a new figure.
+
+    Returns
+    -------
+    list of Axes
+
+    Examples
+    --------
+    >>> import mammolab as ml
+    >>> axes = gallery(ml.make_phantoms(10, size=128).rois(16), per_class=2)
+    """
     labels = samples.labels if samples.has_labels else np.full(len(samples), "")
     colours = class_colours(samples.all_classes)
     if titles is None:
@@ -59,7 +121,27 @@ def gallery(
 
 
 def overlay(data: Dataset, path: str, ax: Axes | None = None) -> Axes:
-    """A film with a circle on each of its lesions, to show whether the coordinates are right."""
+    """A film with a circle on each of its lesions, to show whether the coordinates are right.
+
+    Parameters
+    ----------
+    data : Dataset
+        Films and their lesions.
+    path : str
+        The film, as in ``data.table["path"]``.
+    ax : Axes, optional
+        Where to draw. By default, a new figure.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> import mammolab as ml
+    >>> data = ml.make_phantoms(1, size=128)
+    >>> ax = overlay(data, data.table["path"][0])
+    """
     rows = data.table[data.table["path"] == path]
     labels = ": " + ", ".join(rows["label"].unique()) if "label" in rows else ""
     ax, colours = (

@@ -39,6 +39,26 @@ def roc(results: Results, ax: Axes | None = None, title: str | None = None) -> A
 
     A curve takes one threshold for all folds. The AUC beside it is the result's, which compares
     scores within folds, so it can differ a little from the area that is drawn.
+
+    Parameters
+    ----------
+    results : Result, Comparison or dict of Result
+        One result, or several by name.
+    ax : Axes, optional
+        Where to draw. By default, a new figure.
+    title : str, optional
+        By default, the data set and the protocol.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> import mammolab as ml
+    >>> rois = ml.make_phantoms(10, size=128).rois(16)
+    >>> result = ml.evaluate(ml.dost_model("nmc"), rois, n_folds=2)
+    >>> ax = roc(result)
     """
     named, ax = _named(results, ax, title)
     for number, (name, result) in enumerate(named.items()):
@@ -75,7 +95,28 @@ def _cells(ax: Axes, table: pd.DataFrame, form: str, low: float, high: float) ->
 
 
 def confusion(result: Result, ax: Axes | None = None, title: str | None = None) -> Axes:
-    """The confusion matrix."""
+    """The confusion matrix.
+
+    Parameters
+    ----------
+    result : Result
+        From :func:`mammolab.evaluate` or :func:`mammolab.validate`.
+    ax : Axes, optional
+        Where to draw. By default, a new figure.
+    title : str, optional
+        By default, the data set and the protocol.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> import mammolab as ml
+    >>> rois = ml.make_phantoms(10, size=128).rois(16)
+    >>> result = ml.evaluate(ml.dost_model("nmc"), rois, n_folds=2)
+    >>> ax = confusion(result)
+    """
     _, ax = _named(result, ax, title)
     counts = result.confusion.rename_axis(index="true label")
     _cells(ax, counts, "d", 0, counts.sum(axis=1).max())
@@ -83,7 +124,28 @@ def confusion(result: Result, ax: Axes | None = None, title: str | None = None) 
 
 
 def measures(result: Result, ax: Axes | None = None, title: str | None = None) -> Axes:
-    """Each measure with its 95% interval, and a grey tick for the majority class."""
+    """Each measure with its 95% interval, and a grey tick for the majority class.
+
+    Parameters
+    ----------
+    result : Result
+        From :func:`mammolab.evaluate` or :func:`mammolab.validate`.
+    ax : Axes, optional
+        Where to draw. By default, a new figure.
+    title : str, optional
+        By default, the data set and the protocol.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> import mammolab as ml
+    >>> rois = ml.make_phantoms(10, size=128).rois(16)
+    >>> result = ml.evaluate(ml.dost_model("nmc"), rois, n_folds=2)
+    >>> ax = measures(result)
+    """
     _, ax = _named(result, ax, title)
     names = [name for name in SHOWN if name != "balanced_accuracy" or len(result.classes) == 2]
     rows, values = np.arange(len(names)), result.metrics[names]
@@ -101,7 +163,30 @@ def measures(result: Result, ax: Axes | None = None, title: str | None = None) -
 def folds(
     results: Results, metric: str = "accuracy", ax: Axes | None = None, title: str | None = None
 ) -> Axes:
-    """One measure, fold by fold."""
+    """One measure, fold by fold.
+
+    Parameters
+    ----------
+    results : Result, Comparison or dict of Result
+        One result, or several by name.
+    metric : "accuracy", "balanced_accuracy" or "auc"
+        The measure to draw.
+    ax : Axes, optional
+        Where to draw. By default, a new figure.
+    title : str, optional
+        By default, the data set and the protocol.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> import mammolab as ml
+    >>> rois = ml.make_phantoms(10, size=128).rois(16)
+    >>> result = ml.evaluate(ml.dost_model("nmc"), rois, n_folds=2)
+    >>> ax = folds(result, "auc")
+    """
     named, ax = _named(results, ax, title)
     for marker, (name, result) in zip("osD^vP" * len(named), named.items()):
         ax.plot(result.folds[metric], marker=marker, markersize=4, label=plain(name))
@@ -114,7 +199,28 @@ def folds(
 
 
 def calibration(results: Results, ax: Axes | None = None, title: str | None = None) -> Axes:
-    """How often the worst class occurs, against the probability given to it, in five bins."""
+    """How often the worst class occurs, against the probability given to it, in five bins.
+
+    Parameters
+    ----------
+    results : Result, Comparison or dict of Result
+        One result, or several by name. They must have probabilities.
+    ax : Axes, optional
+        Where to draw. By default, a new figure.
+    title : str, optional
+        By default, the data set and the protocol.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> import mammolab as ml
+    >>> rois = ml.make_phantoms(10, size=128).rois(16)
+    >>> result = ml.evaluate(ml.dost_model("nmc"), rois, n_folds=2)
+    >>> ax = calibration(result)
+    """
     named, ax = _named(results, ax, title)
     for name, result in named.items():
         worst, probabilities = result.risks()
@@ -127,7 +233,28 @@ def calibration(results: Results, ax: Axes | None = None, title: str | None = No
 
 
 def decision_curve(results: Results, ax: Axes | None = None, title: str | None = None) -> Axes:
-    """The net benefit of acting on those whose probability passes each risk."""
+    """The net benefit of acting on a prediction, at each threshold probability.
+
+    Parameters
+    ----------
+    results : Result, Comparison or dict of Result
+        One result, or several by name. They must have probabilities.
+    ax : Axes, optional
+        Where to draw. By default, a new figure.
+    title : str, optional
+        By default, the data set and the protocol.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> import mammolab as ml
+    >>> rois = ml.make_phantoms(10, size=128).rois(16)
+    >>> result = ml.evaluate(ml.dost_model("nmc"), rois, n_folds=2)
+    >>> ax = decision_curve(result)
+    """
     named, ax = _named(results, ax, title)
     for name, result in named.items():
         ax.plot((curves := result.net_benefit())["model"], label=plain(name) or "model")
@@ -141,7 +268,28 @@ def decision_curve(results: Results, ax: Axes | None = None, title: str | None =
 
 
 def heat_map(sweep: Sweep, ax: Axes | None = None, title: str | None = None) -> Axes:
-    """A sweep's mean score: the first parameter across, and all others down."""
+    """A sweep's mean score: the first parameter across, and all others down.
+
+    Parameters
+    ----------
+    sweep : Sweep
+        From :func:`mammolab.sweep`.
+    ax : Axes, optional
+        Where to draw. By default, a new figure.
+    title : str, optional
+        By default, the data set, the protocol, and the best and the nested score.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> import mammolab as ml
+    >>> rois = ml.make_phantoms(10, size=128).rois(16)
+    >>> grid = {"alpha": [0.01, 0.1]}
+    >>> ax = heat_map(ml.sweep(ml.dost_model("nmc"), rois, grid, nested=False, n_folds=2))
+    """
     means = sweep.means[sweep.metric].reset_index()
     labels = means[sweep.parameters].map(
         lambda value: (
@@ -164,7 +312,27 @@ def heat_map(sweep: Sweep, ax: Axes | None = None, title: str | None = None) -> 
 
 
 def null(test: PermutationTest, ax: Axes | None = None, title: str | None = None) -> Axes:
-    """The scores of shuffled labels, and that of the true ones."""
+    """A histogram of the scores on shuffled labels, and a line at the score on the true ones.
+
+    Parameters
+    ----------
+    test : PermutationTest
+        From :func:`mammolab.permutation_test`.
+    ax : Axes, optional
+        Where to draw. By default, a new figure.
+    title : str, optional
+        By default, the data set and the protocol.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> import mammolab as ml
+    >>> rois = ml.make_phantoms(10, size=128).rois(16)
+    >>> ax = null(ml.permutation_test(ml.dost_model("nmc"), rois, 3, n_folds=2, n_jobs=1))
+    """
     _, ax = _named(test.result, ax, title)
     ax.hist(test.table[test.metric], bins=15, color=SERIES_COLOURS[4], label="shuffled labels")
     ax.axvline(
@@ -177,7 +345,27 @@ def null(test: PermutationTest, ax: Axes | None = None, title: str | None = None
 
 
 def differences(comparison: Comparison, ax: Axes | None = None, title: str | None = None) -> Axes:
-    """Each model's paired difference from the first, with its 95% interval."""
+    """Each model's paired difference from the first, with its 95% interval.
+
+    Parameters
+    ----------
+    comparison : Comparison
+        From :func:`mammolab.compare`.
+    ax : Axes, optional
+        Where to draw. By default, a new figure.
+    title : str, optional
+        By default, the data set and the protocol.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> import mammolab as ml
+    >>> rois = ml.make_phantoms(10, size=128).rois(16)
+    >>> ax = differences(ml.compare([ml.dost_model("nmc")], rois, repeats=1, n_folds=2))
+    """
     _, ax = _named(comparison.results, ax, title)
     table = comparison.table
     names, others = [plain(name) for name in table.index], table.iloc[1:]

@@ -27,7 +27,26 @@ def class_colours(classes: Sequence[str]) -> dict[str, Any]:
 def panels(
     columns: int = 1, rows: int = 1, title: str = "", size: tuple[float, float] = (3.3, 3.1)
 ) -> Any:
-    """A new figure's axes, in one flat row, or the only one. ``size`` is a panel's, in inches."""
+    """A new figure with a grid of axes, in the style of the other plots.
+
+    Parameters
+    ----------
+    columns, rows : int
+        The shape of the grid.
+    title : str
+        Shown above the whole figure.
+    size : (float, float)
+        The width and height of one panel, in inches.
+
+    Returns
+    -------
+    Axes or array of Axes
+        The only one, or all in a flat array, row by row.
+
+    Examples
+    --------
+    >>> left, right = panels(2, title="Before and after")
+    """
     inches = max(columns * size[0], 5.2), rows * size[1] + 0.3 * bool(title)
     figure, axes = plt.subplots(rows, columns, figsize=inches, layout="constrained", squeeze=False)
     if title:

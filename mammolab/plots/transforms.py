@@ -18,9 +18,27 @@ from .style import CLASS_COLOURS, SERIES_COLOURS, titled
 
 
 def dost_plane(values: np.ndarray, title: str = "", ax: Axes | None = None, key: str = "") -> Axes:
-    """An array in the layout of ``dost2``, with its bands. Of a mask, the true places are dots.
+    """An array in the layout of ``dost2``, with lines between its frequency bands.
 
-    ``key`` labels a colour bar.
+    Parameters
+    ----------
+    values : array of shape (height, width)
+        Real numbers, such as magnitudes. A boolean mask is drawn as a dot wherever it is true.
+    title : str
+        Shown above the plot.
+    ax : Axes, optional
+        Where to draw. By default, a new figure.
+    key : str
+        The label of the colour bar.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> import mammolab as ml
+    >>> ax = dost_plane(abs(ml.dost2(np.eye(16))), key="magnitude")
     """
     ax, (height, width) = titled(ax, title), values.shape
     left, right, bottom, top = (
@@ -43,7 +61,26 @@ def dost_plane(values: np.ndarray, title: str = "", ax: Axes | None = None, key:
 
 
 def sub_bands(bands: Mapping[str, np.ndarray], title: str = "", ax: Axes | None = None) -> Axes:
-    """The output of ``dwt_bands`` as a pyramid, with each band's magnitude scaled by itself."""
+    """The output of ``dwt_bands`` as a pyramid, with each band's magnitude scaled by itself.
+
+    Parameters
+    ----------
+    bands : dict of arrays
+        By name, such as ``"H1"``, from :func:`mammolab.transforms.dwt.dwt_bands`.
+    title : str
+        Shown above the plot.
+    ax : Axes, optional
+        Where to draw. By default, a new figure.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> from mammolab.transforms.dwt import dwt_bands
+    >>> ax = sub_bands(dwt_bands(np.eye(16), "haar", level=2))
+    """
     ax = titled(ax, title)
     for name, band in bands.items():
         side = 0.5 ** int(name[1:])
@@ -66,7 +103,27 @@ def _camera(turn: float, tilt: float) -> np.ndarray:
 def globe(
     array: np.ndarray, turn: float = 0, tilt: float = 0, title: str = "", ax: Axes | None = None
 ) -> Axes:
-    """An image on the sphere, seen from ``turn`` degrees east and ``tilt`` degrees north."""
+    """An image wrapped round the sphere.
+
+    Parameters
+    ----------
+    array : array of shape (height, width)
+        The image. Its rows are latitudes and its columns longitudes.
+    turn, tilt : float
+        The viewpoint, in degrees east and north of the middle of the image.
+    title : str
+        Shown above the plot.
+    ax : Axes, optional
+        Where to draw. By default, a new figure.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> ax = globe(np.eye(16), turn=30, tilt=20)
+    """
     up, right = np.mgrid[1:-1:300j, -1:1:300j]
     depth = 1 - right**2 - up**2
     points = np.stack([np.sqrt(depth.clip(0)), right, up], axis=-1) @ _camera(turn, tilt)
@@ -79,7 +136,27 @@ def globe(
 def mesh(
     values: np.ndarray, turn: float = 0, tilt: float = 0, title: str = "", ax: Axes | None = None
 ) -> Axes:
-    """One value for each face of the subdivided icosahedron, seen as in :func:`globe`."""
+    """The subdivided icosahedron, with each face shaded by its value.
+
+    Parameters
+    ----------
+    values : array of shape (20 * 4**depth,)
+        One for each face, as from :func:`mammolab.inverse_spherical_haar`.
+    turn, tilt : float
+        The viewpoint, in degrees east and north of the middle of the image.
+    title : str
+        Shown above the plot.
+    ax : Axes, optional
+        Where to draw. By default, a new figure.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> ax = mesh(np.arange(80.0), tilt=20)
+    """
     ax, depth = titled(ax, title), round(np.log2(len(values) / 20) / 2)
     corners = sphere_mesh(depth) @ _camera(turn, tilt).T
     front = corners[..., 0].sum(axis=1) > 0
@@ -101,7 +178,29 @@ def rings(
     title: str = "",
     ax: Axes | None = None,
 ) -> Axes:
-    """A lesion's rings. ``effects`` tints each towards benign (below 0) or malignant (above)."""
+    """A lesion's window, with the rings in which ``LesionFeatures`` measures it.
+
+    Parameters
+    ----------
+    window : array of shape (size, size)
+        One image of ``data.rois(window="lesion")``.
+    effects : list of float, optional
+        For each ring, from the innermost, a change in the probability of malignancy. It tints the
+        ring towards benign (below 0) or malignant (above).
+    title : str
+        Shown above the plot.
+    ax : Axes, optional
+        Where to draw. By default, a new figure.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> import mammolab as ml
+    >>> ax = rings(ml.make_phantoms(2, size=128).rois(64, "lesion").images[0])
+    """
     ax, numbers = image(window, title, ax), lesion_rings(window)
     for ring in range(numbers.max() + 1):
         outline((numbers >= 0) & (numbers <= ring), ax, "white" if effects else SERIES_COLOURS[1])

@@ -85,13 +85,16 @@ def spherical_haar(image: ArrayLike, levels: int = 3, depth: int | None = None) 
     Parameters
     ----------
     image : array of shape (height, width)
+        One image. Its rows are latitudes and its columns longitudes.
     levels : int
+        The number of levels of detail, from 1 to ``depth``.
     depth : int, optional
-        How often the mesh is split. By default, see :func:`mesh_depth`.
+        How often the mesh is split. By default enough for a face for each pixel, but at most 6.
 
     Returns
     -------
-    The details, finest first and each of shape (parent faces, 3), then the low-pass values.
+    list of arrays
+        The details, finest first and each of shape (parent faces, 3), then the low-pass values.
 
     Examples
     --------
@@ -111,7 +114,23 @@ def spherical_haar(image: ArrayLike, levels: int = 3, depth: int | None = None) 
 
 
 def inverse_spherical_haar(parts: Sequence[np.ndarray]) -> np.ndarray:
-    """The face values (see :func:`sample_faces`) that :func:`spherical_haar` started from."""
+    """Undo :func:`spherical_haar`, back to the image's values on the mesh.
+
+    Parameters
+    ----------
+    parts : list of arrays
+        The details and the low-pass values, as from :func:`spherical_haar`.
+
+    Returns
+    -------
+    ndarray of shape (20 * 4**depth,)
+        The value at the centre of each face, which ``plots.mesh`` draws.
+
+    Examples
+    --------
+    >>> np.allclose(inverse_spherical_haar(spherical_haar(np.ones((16, 20)), levels=2)), 1)
+    True
+    """
     *details, values = parts
     for detail in reversed(details):
         values = (np.column_stack([values, detail]) @ HAAR_MATRIX).ravel()

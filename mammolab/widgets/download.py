@@ -41,5 +41,20 @@ class FetchButton(WithStill):
 
 
 def fetch_button(**options: Any) -> FetchButton:
-    """The licence of mini-MIAS, and a button that calls :func:`fetch_mias` with ``options``."""
+    """The licence of mini-MIAS, and a button that downloads it once that is accepted.
+
+    Parameters
+    ----------
+    **options
+        Passed to :func:`fetch_mias`: ``path``, ``url`` or ``sha256``.
+
+    Returns
+    -------
+    widget
+        Show it as the last line of a cell.
+
+    Examples
+    --------
+    >>> button = fetch_button()
+    """
     return FetchButton(**options)

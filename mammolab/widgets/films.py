@@ -111,6 +111,11 @@ def explore_film(
     -------
     widget
         Show it as the last line of a cell.
+
+    Examples
+    --------
+    >>> import mammolab as ml
+    >>> explorer = explore_film(ml.make_phantoms(1, size=128))
     """
     if not 0 <= threshold <= 1:
         raise ValueError(f"threshold must be from 0 to 1, not {threshold!r}.")
