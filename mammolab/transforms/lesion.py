@@ -3,29 +3,49 @@
 A window is centred on the mass and spans twice its diameter. Taught in notebook 12.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import chain
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from skimage.transform import resize
 
+from .lesion_filters import blur, derivatives, pixel_loops
 from .lesion_margin import (
     ANGLES,
+    GRID,
     MARGIN_RADII,
+    N_ANGLES,
     N_RINGS,
     SIZE,
     TINY,
     find_margins,
-    margin_frame,
+    margin_distances,
+    margin_normal,
+    ring_position,
     ring_weights,
     to_polar,
     trace,
 )
-from .lesion_texture import blur, blur_rows, derivative_maps, derivatives, grain_maps, wavelet_maps
+from .lesion_texture import along, derivative_maps, grain_maps, wavelet_maps
 
-Measures = Iterator[tuple[str, str, int | None, int | None, float]]
-"""Family, measure, scale, ring and value."""
+Measures = Iterator[tuple[Sequence[str], int | None, np.ndarray]]
+"""Names, each of which starts with its family; their scale; and a value or a row of rings each."""
+
+HARMONICS = (1, 2, 3, 5, 8, 14)
+OUTLINE = ["outline_radius", "outline_spread", *(f"outline_harmonic{low}" for low in HARMONICS)]
+SCORES = ("loose", "firm", "stiff", "ragged", "lobed")
+MARGIN = [f"margin_{evidence}_{score}" for evidence in ("direction", "edge") for score in SCORES]
+STREAKS = (3, 6)
+BANDS = np.array([10, 21, 32, 43])[:, None] + np.arange(14)
+SPICULE = [
+    f"spicule_{shade}{length}_band{band}"
+    for length in STREAKS
+    for band in range(len(BANDS))
+    for shade in ("bright", "dark")
+]
+_RAYS = np.exp(1j * ANGLES).astype(np.complex64)
 
 
 def _standardise(window: ArrayLike) -> np.ndarray:
@@ -33,67 +53,83 @@ def _standardise(window: ArrayLike) -> np.ndarray:
     image = np.asarray(window, dtype=float)
     if image.ndim != 2 or image.size == 0 or image.shape[0] != image.shape[1]:
         raise ValueError(f"Expected one square window, but got shape {image.shape}.")
-    if not np.isfinite(image).all():
+    low, high = image.min(), image.max()
+    if not (np.isfinite(low) and np.isfinite(high)):
         raise ValueError("The window holds NaN or infinite values.")
-    if image.min() == image.max():
+    if low == high:
         return np.zeros((SIZE, SIZE), np.float32)
-    image = image / np.abs(image).max()
+    image = image / max(-low, high)
     image -= image.mean()
     if len(image) != SIZE:
         image = resize(image, (SIZE, SIZE), order=3, mode="symmetric")
-    return (image / (image.std() or 1)).astype(np.float32)
+    return (image / (image.std() or 1)).astype(np.float32, order="C")
 
 
-def _outline(margin: np.ndarray) -> Measures:
+def _outline(margin: np.ndarray) -> np.ndarray:
     """Measure the margin's size, and how far it is off centre, oval, lobed or ragged."""
-    yield "outline", "radius", None, None, margin.mean()
-    yield "outline", "spread", None, None, margin.std() / margin.mean()
-    harmonics = np.abs(np.fft.rfft(margin)) / margin.sum()
-    for low, high in (1, 2), (2, 3), (3, 5), (5, 8), (8, 14), (14, 40):
-        amplitude = np.sqrt(np.sum(harmonics[low:high] ** 2))
-        yield "outline", f"harmonic{low}", None, None, np.log(amplitude + 1e-3)
+    radius = margin.mean()
+    power = np.abs(np.fft.rfft(margin)[:40] / margin.sum()) ** 2
+    amplitudes = np.sqrt(np.add.reduceat(power, HARMONICS))
+    return np.array([radius, margin.std() / radius, *np.log(amplitudes + 1e-3)])
 
 
-def _rays(window: np.ndarray) -> Measures:
-    """Measure, in polar coordinates, how well an edge closes and how far spicules run."""
-    outward = np.exp(1j * ANGLES)[:, None]
-    for scale, sigma in enumerate((1, 2)):
-        gradient, mean, oriented = derivatives(window, sigma)
-        gradient = (to_polar(gradient) * outward.conj())[:, MARGIN_RADII]
-        fall, slope = -gradient.real, np.abs(gradient) + TINY
-        edges = {"direction": fall / slope, "edge": fall / (slope + 2 * np.median(slope))}
-        for name, evidence in edges.items():
-            # A smooth margin loses little when the path is made stiffer; a ragged one loses much.
-            loose, firm, stiff = (
-                (trace(evidence, stiffness) * evidence).sum(axis=1).mean()
-                for stiffness in (0.03, 0.3, 3.0)
-            )
-            scores = {"loose": loose, "firm": firm, "stiff": stiff}
-            scores |= {"ragged": loose - firm, "lobed": firm - stiff}
-            for score, value in scores.items():
-                yield "margin", f"{name}_{score}", scale, None, value
+@pixel_loops
+def _along_rays(parts: np.ndarray, level: np.ndarray, rays: np.ndarray) -> np.ndarray:
+    """Give the fall along each ray, the slope, and the curvature across it, from polar images."""
+    _, n_angles, n_radii = parts.shape
+    maps = np.empty((3, n_angles, n_radii), np.float32)
+    for angle in range(n_angles):
+        ray = rays[angle]
+        for r in range(n_radii):
+            right, down = parts[0, angle, r], parts[1, angle, r]
+            mean, real, imag = parts[2, angle, r], parts[3, angle, r], parts[4, angle, r]
+            maps[0, angle, r] = -along(right, down, ray)
+            maps[1, angle, r] = np.sqrt(right * right + down * down) + TINY
+            maps[2, angle, r] = (mean - along(real, imag, ray * ray)) / (level[angle, r] + TINY)
+    return maps
 
-        level = to_polar(blur(np.abs(mean + 1j * np.abs(oriented)), 4)) + TINY
-        sideways = (to_polar(mean) - (to_polar(oriented) * outward.conj() ** 2).real) / level
-        for length in 3, 6:
-            streaks = blur_rows(sideways, length)
-            bands = np.stack([streaks[:, start : start + 14].ravel() for start in (10, 21, 32, 43)])
-            for band, values in enumerate(np.sort(bands)):
-                tail = len(values) // 16
-                yield "spicule", f"bright{length}_band{band}", scale, None, values[:tail].mean()
-                yield "spicule", f"dark{length}_band{band}", scale, None, values[-tail:].mean()
+
+def _closure(fall: np.ndarray, slope: np.ndarray) -> np.ndarray:
+    """Measure how well an edge closes round the centre."""
+    middle = slope.size // 2
+    twice_median = np.sort(slope, axis=None)[middle - 1 : middle + 1].sum()
+    scores = []
+    for evidence in fall / slope, fall / (slope + twice_median):
+        # A smooth margin loses little when the path is made stiffer; a ragged one loses much.
+        loose, firm, stiff = trace(evidence, (0.03, 0.3, 3.0), evidence).sum(axis=1) / N_ANGLES
+        scores += [loose, firm, stiff, loose - firm, firm - stiff]
+    return np.array(scores)
+
+
+def _spicules(sideways: np.ndarray) -> np.ndarray:
+    """Measure the brightest and darkest streaks that run outwards, in bands of radii."""
+    streaks = np.array([blur(sideways, length, rows_only=True).T for length in STREAKS])
+    bands = streaks[:, BANDS].reshape(len(STREAKS) * len(BANDS), -1)
+    bands.sort()
+    tail = bands.shape[1] // 16
+    return np.array([bands[:, :tail], bands[:, -tail:]]).mean(axis=2).T.ravel()
 
 
 def _measure(window: np.ndarray) -> Measures:
-    margin, loose = find_margins(window)
-    position, normal = margin_frame(margin)
-    weights = (ring_weights(position) + ring_weights(margin_frame(loose)[0])) / 2
-    yield from _outline(margin)
-    yield from _rays(window)
-    for maps in derivative_maps, wavelet_maps, grain_maps:
-        for family, measure, scale, image in maps(window, normal):
-            for ring, value in enumerate(image.ravel() @ weights):
-                yield family, measure, scale, ring, value
+    margins = find_margins(window)
+    yield OUTLINE, None, _outline(margins[0])
+
+    fine = derivatives(window, 1)
+    for scale, parts in enumerate([fine, derivatives(window, 2)]):
+        level = blur(np.sqrt(np.einsum("kyx,kyx->yx", parts[2:], parts[2:])), 4)
+        fall, slope, sideways = _along_rays(to_polar(parts), to_polar(level), _RAYS)
+        yield MARGIN, scale, _closure(fall[:, MARGIN_RADII], slope[:, MARGIN_RADII])
+        yield SPICULE, scale, _spicules(sideways)
+
+    distances = margin_distances(margins)
+    normal = margin_normal(distances[0])
+    weights = ring_weights(ring_position(distances)).reshape(N_RINGS, GRID**2)
+    for names, scale, maps in chain(
+        derivative_maps(window, fine, normal),
+        wavelet_maps(window, normal),
+        grain_maps(window, normal),
+    ):
+        yield names, scale, np.vecdot(maps.reshape(-1, 1, GRID**2), weights)
 
 
 def lesion_features(window: ArrayLike) -> np.ndarray:
@@ -117,7 +153,8 @@ def lesion_features(window: ArrayLike) -> np.ndarray:
     >>> np.allclose(lesion_features(window), lesion_features(3 * window.T + 1), atol=1e-3)
     True
     """
-    return np.array([row[-1] for row in _measure(_standardise(window))], dtype=float)
+    blocks = [values for _, _, values in _measure(_standardise(window))]
+    return np.concatenate(blocks, axis=None, dtype=float)
 
 
 def lesion_rings(window: ArrayLike) -> np.ndarray:
@@ -131,7 +168,7 @@ def lesion_rings(window: ArrayLike) -> np.ndarray:
     ndarray of int, of the window's shape
         0 and 1 inside the mass, 2 on its margin, 3 to 5 round it, and -1 farther out.
     """
-    position, _ = margin_frame(find_margins(_standardise(window))[0])
+    position = ring_position(margin_distances(find_margins(_standardise(window)))[0])
     rings = np.rint(resize(position, np.shape(window), order=1, mode="edge")).astype(int)
     return np.where(rings < N_RINGS, rings, -1)
 
@@ -151,12 +188,18 @@ def lesion_feature_table() -> pd.DataFrame:
     >>> list(lesion_feature_table()["family"].unique())
     ['outline', 'margin', 'spicule', 'edge', 'ridge', 'spot', 'wavelet', 'scattering', 'grain']
     """
-    rows = list(_measure(np.zeros((SIZE, SIZE), np.float32)))
-    table = pd.DataFrame(rows, columns=["family", "measure", "scale", "ring", "value"])
-    table["name"] = [
-        f"{family}_{measure}"
-        + ("" if scale is None else f"_scale{scale}")
-        + ("" if ring is None else f"_ring{ring}")
-        for family, measure, scale, ring, _ in rows
+    rows = [
+        (
+            name
+            + ("" if scale is None else f"_scale{scale}")
+            + ("" if ring is None else f"_ring{ring}"),
+            name.split("_")[0],
+            scale,
+            ring,
+        )
+        for names, scale, values in _measure(np.zeros((SIZE, SIZE), np.float32))
+        for name in names
+        for ring in (range(N_RINGS) if values.ndim == 2 else [None])
     ]
-    return table[["name", "family", "scale", "ring"]].astype({"scale": "Int64", "ring": "Int64"})
+    table = pd.DataFrame(rows, columns=["name", "family", "scale", "ring"])
+    return table.astype({"scale": "Int64", "ring": "Int64"})

@@ -4,128 +4,179 @@ A direction is a complex number of length one. An orientation, which has no sens
 Nearly every map is a ratio, so that a faint spicule counts as much as a bright one.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache
 
 import numpy as np
-from scipy import fft, ndimage
 
-from .lesion_margin import OUTWARD, TINY
+from .lesion_filters import blur, derivatives, halve, mirror, moduli, pixel_loops, spectrum_of
+from .lesion_margin import GRID, OUTWARD, TINY
 
-Maps = Iterator[tuple[str, str, int, np.ndarray]]
-"""Family, measure, scale and map."""
+Maps = Iterator[tuple[Sequence[str], int, np.ndarray]]
+"""The names of some maps, each of which starts with its family; their scale; and their stack."""
 
 PAD = 8
 # In cycles per pixel of the whole window. The grain stays well below the limit of 0.5, near which
 # a picture says more about its scanner and its compression than about the tissue.
 FREQUENCIES = (0.15, 0.085, 0.0475, 0.0275)
 GRAIN = (0.24,)
-DIRECTIONS = np.exp(1j * np.pi * np.arange(8) / 8).astype(np.complex64)[:, None, None]
+N_DIRECTIONS = 8
+DIRECTIONS = np.exp(1j * np.pi * np.arange(N_DIRECTIONS) / N_DIRECTIONS).astype(np.complex64)
+SHARES = ("radial", "normal", "purity", "energy")
+DERIVATIVE_MAPS = (
+    "edge_fall",
+    "ridge_radial_ridges",
+    "ridge_radial_valleys",
+    "ridge_normal_ridges",
+    "ridge_normal_valleys",
+    "ridge_coherence",
+    "ridge_convergence",
+    "spot_peaks",
+    "spot_pits",
+)
 
 
-@cache
-def _gaussian(size: int, sigma: float) -> np.ndarray:
-    return ndimage.gaussian_filter1d(np.eye(size, dtype=np.float32), sigma, axis=0, truncate=3)
+@pixel_loops
+def along(real: float, imag: float, direction: complex) -> float:
+    """Give the part of a complex number that lies along a direction."""
+    return real * direction.real + imag * direction.imag
 
 
-def blur(image: np.ndarray, sigma: float) -> np.ndarray:
-    """Smooth a square image with a Gaussian. At these sizes a matrix is quicker than a filter."""
-    matrix = _gaussian(len(image), sigma)
-    return matrix @ image @ matrix.T
+@pixel_loops
+def _lines(parts: np.ndarray) -> np.ndarray:
+    """Give the orientation of the line through each pixel (two layers), and its strength."""
+    lines = np.empty((3, GRID, GRID), np.float32)
+    for y in range(GRID):
+        for x in range(GRID):
+            mean, real, imag = parts[2, y, x], parts[3, y, x], parts[4, y, x]
+            squared = real * real + imag * imag
+            brightness = -mean / (np.sqrt(mean * mean + squared) + TINY)
+            lines[0, y, x], lines[1, y, x] = real * brightness, imag * brightness
+            lines[2, y, x] = np.sqrt(squared)
+    return lines
 
 
-def blur_rows(image: np.ndarray, sigma: float) -> np.ndarray:
-    """Smooth an image along its rows only."""
-    return image @ _gaussian(image.shape[1], sigma).T
+@pixel_loops
+def _derivative_maps(
+    parts: np.ndarray, lines: np.ndarray, outward: np.ndarray, normal: np.ndarray
+) -> np.ndarray:
+    """Give the `DERIVATIVE_MAPS`, from `derivatives` and the smoothed `_lines`."""
+    maps = np.empty((9, GRID, GRID), np.float32)
+    slopes = 0.0
+    for y in range(GRID):
+        for x in range(GRID):
+            right, down = parts[0, y, x], parts[1, y, x]
+            mean, real, imag = parts[2, y, x], parts[3, y, x], parts[4, y, x]
+            out, across = outward[y, x], normal[y, x]
+            slope = np.sqrt(right * right + down * down) + TINY
+            curvature = np.sqrt(mean * mean + real * real + imag * imag) + TINY
+            slopes += slope
+            maps[0, y, x] = -along(right, down, across)
+
+            sideways = (mean - along(real, imag, out * out)) / curvature
+            maps[1, y, x], maps[2, y, x] = min(sideways, 0.0) ** 2, max(sideways, 0.0) ** 2
+            sideways = (mean - along(real, imag, across * across)) / curvature
+            maps[3, y, x], maps[4, y, x] = min(sideways, 0.0) ** 2, max(sideways, 0.0) ** 2
+
+            real, imag, strength = lines[0, y, x], lines[1, y, x], lines[2, y, x] + TINY
+            maps[5, y, x] = np.sqrt(real * real + imag * imag) / strength
+            maps[6, y, x] = along(real, imag, out * out) / strength
+
+            spot = mean / max(curvature, slope)
+            maps[7, y, x], maps[8, y, x] = min(spot, 0.0) ** 2, max(spot, 0.0) ** 2
+    for y in range(GRID):
+        for x in range(GRID):
+            maps[0, y, x] /= slopes / GRID**2
+    return maps
 
 
-def halve(image: np.ndarray) -> np.ndarray:
-    """Average blocks of two by two pixels."""
-    rows = image[..., ::2, :] + image[..., 1::2, :]
-    return (rows[..., ::2] + rows[..., 1::2]) / 4
+def derivative_maps(window: np.ndarray, fine: np.ndarray, normal: np.ndarray) -> Maps:
+    """Measure slopes, and the ridges and valleys that spicules make, at three scales.
 
-
-def derivatives(image: np.ndarray, sigma: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Give the gradient, the mean curvature and the oriented curvature of the blurred image.
-
-    The second derivative in a direction ``d`` is ``mean + (oriented * d.conj() ** 2).real``.
+    ``fine`` holds the window's `derivatives` at the finest scale.
     """
-    y, x = np.gradient(blur(image, sigma))
-    yy, xy = np.gradient(y)
-    xx = np.gradient(x, axis=1)
-    return x + 1j * y, (xx + yy) / 2, (xx - yy) / 2 + 1j * xy
-
-
-def derivative_maps(window: np.ndarray, normal: np.ndarray) -> Maps:
-    """Measure slopes, and the ridges and valleys that spicules make, at three scales."""
     small = halve(window)
-    fine = [halve(part) for part in derivatives(window, 1)]
-    for scale, (gradient, mean, oriented) in enumerate(
-        [fine, derivatives(small, 1), derivatives(small, 2)]
-    ):
-        slope = np.abs(gradient) + TINY
-        curvature = np.abs(mean + 1j * np.abs(oriented)) + TINY
-        yield "edge", "fall", scale, -(gradient * normal.conj()).real / slope.mean()
-
-        for name, direction in ("radial", OUTWARD), ("normal", normal):
-            sideways = (mean - (oriented * direction.conj() ** 2).real) / curvature
-            yield "ridge", f"{name}_ridges", scale, np.minimum(sideways, 0) ** 2
-            yield "ridge", f"{name}_valleys", scale, np.maximum(sideways, 0) ** 2
-        lines = blur(-oriented * (mean / curvature), 2) / (blur(np.abs(oriented), 2) + TINY)
-        yield "ridge", "coherence", scale, np.abs(lines)
-        yield "ridge", "convergence", scale, (lines * OUTWARD.conj() ** 2).real
-
-        spots = mean / curvature * np.clip(curvature / slope, 0, 1)
-        yield "spot", "peaks", scale, np.minimum(spots, 0) ** 2
-        yield "spot", "pits", scale, np.maximum(spots, 0) ** 2
+    for scale, parts in enumerate([halve(fine), derivatives(small, 1), derivatives(small, 2)]):
+        lines = blur(_lines(parts), 2)
+        yield DERIVATIVE_MAPS, scale, _derivative_maps(parts, lines, OUTWARD, normal)
 
 
 @cache
 def _wavelets(frequencies: tuple[float, ...], size: int, spacing: int) -> np.ndarray:
     """Give the spectra of log-Gabor wavelets, of shape (scales, directions, size, size)."""
-    axis = fft.fftfreq(size, spacing)
+    axis = np.fft.fftfreq(size, spacing)
     frequency = axis + 1j * axis[:, None]
     length = np.abs(frequency) + TINY
     radial = np.exp(-(np.log(length / np.reshape(frequencies, (-1, 1, 1, 1))) ** 2) / 0.32)
-    bank = radial * np.maximum((frequency / length * DIRECTIONS.conj()).real, 0) ** 10
+    cosine = (frequency / length * DIRECTIONS[:, None, None].conj()).real
+    bank = radial * np.maximum(cosine, 0) ** 10
     # The Nyquist frequency has no mirror image, so it would tell a window from its flip.
     bank[..., len(axis) // 2, :] = bank[..., len(axis) // 2] = 0
+    # Far below rounding, and numbers near the smallest that a float holds are very slow.
+    bank[bank < 1e-15] = 0
     return bank.astype(np.float32)
 
 
-def _shares(modulus: np.ndarray, normal: np.ndarray) -> Iterator[tuple[str, np.ndarray]]:
-    """Measure how one scale's energy is shared among orientations, and over the window."""
-    total = modulus.sum(axis=0)
-    shares = modulus / total
-    orientation = np.tensordot(DIRECTIONS.ravel() ** 2, shares, 1)
-    yield "radial", -(orientation * OUTWARD.conj() ** 2).real
-    yield "normal", -(orientation * normal.conj() ** 2).real
-    yield "purity", (shares**2).sum(axis=0)
-    yield "energy", np.log(total / total.mean())
+@pixel_loops
+def _orientations(
+    modulus: np.ndarray, directions: np.ndarray, outward: np.ndarray, normal: np.ndarray
+) -> np.ndarray:
+    """Give the first three `SHARES`, and the sum over directions, inside the padding."""
+    maps = np.empty((4, GRID, GRID), np.float32)
+    pad = max(0, (modulus.shape[1] - GRID) // 2)
+    for y in range(GRID):
+        for x in range(GRID):
+            total = squares = real = imag = np.float32(0)
+            for d in range(N_DIRECTIONS):
+                value = modulus[d, y + pad, x + pad] + np.float32(TINY)
+                orientation = directions[d] * directions[d]
+                total += value
+                squares += value * value
+                real += value * orientation.real
+                imag += value * orientation.imag
+            maps[0, y, x] = -along(real, imag, outward[y, x] * outward[y, x]) / total
+            maps[1, y, x] = -along(real, imag, normal[y, x] * normal[y, x]) / total
+            maps[2, y, x] = squares / (total * total)
+            maps[3, y, x] = total
+    return maps
+
+
+def _shares(modulus: np.ndarray, normal: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Measure how one scale's energy is shared among orientations, and over the window.
+
+    The second result is that energy.
+    """
+    maps = _orientations(modulus, DIRECTIONS, OUTWARD, normal)
+    total = maps[3].copy()
+    np.log(total * (total.size / total.sum()), out=maps[3])
+    return maps, total
+
+
+def _enlarge(maps: np.ndarray, pad: int) -> np.ndarray:
+    """Bring maps from a padded grid of a quarter of the window's size to the usual one."""
+    return maps[:, pad:-pad, pad:-pad].repeat(2, axis=2).repeat(2, axis=1)
 
 
 def wavelet_maps(window: np.ndarray, normal: np.ndarray) -> Maps:
     """Measure how energy is shared among scales and orientations, and how it is broken up."""
-    spectrum = fft.fft2(np.pad(halve(window), PAD, "symmetric"))
-    padded = np.abs(
-        fft.ifft2(spectrum * _wavelets(FREQUENCIES, len(spectrum), 2), overwrite_x=True)
-    )
-    moduli = padded[..., PAD:-PAD, PAD:-PAD] + TINY
-    totals = moduli.sum(axis=1)
-    for scale, (modulus, total) in enumerate(zip(moduli, totals)):
-        for measure, image in _shares(modulus, normal):
-            yield "wavelet", measure, scale, image
+    spectrum = spectrum_of(mirror(halve(window), PAD))
+    totals: list[np.ndarray] = []
+    envelopes = []
+    for scale, bank in enumerate(_wavelets(FREQUENCIES, len(spectrum), 2)):
+        modulus = moduli(spectrum, bank)
+        maps, total = _shares(modulus, normal)
+        yield [f"wavelet_{share}" for share in SHARES], scale, maps
         if scale:
-            yield "wavelet", "coarseness", scale, np.log(total / totals[scale - 1])
+            yield ["wavelet_coarseness"], scale, np.log(total / totals[-1])
+        totals.append(total)
+        envelopes.append(halve(modulus)[::2])
 
     # A second, coarser wavelet at a right angle to the first sees a line start and stop.
-    crossed = _wavelets(FREQUENCIES, len(spectrum) // 2, 4)[:, [4, 6, 0, 2]]
-    for scale, spectra in enumerate(fft.fft2(halve(padded[:-1, ::2]))):
-        level = blur(totals[scale], 3)
-        for coarser in range(scale + 1, len(FREQUENCIES)):
-            second = np.abs(fft.ifft2(spectra * crossed[coarser])).sum(axis=0)
-            second = second.repeat(2, axis=0).repeat(2, axis=1)[PAD:-PAD, PAD:-PAD]
-            yield "scattering", f"breaks{coarser}", scale, second / level
+    crossed = _wavelets(FREQUENCIES, len(spectrum) // 2, 4).take([4, 6, 0, 2], axis=1)
+    for scale, envelope in enumerate(envelopes[:-1]):
+        second = moduli(spectrum_of(envelope), crossed[scale + 1 :]).sum(axis=1)
+        names = [f"scattering_breaks{coarser}" for coarser in range(scale + 1, len(FREQUENCIES))]
+        yield names, scale, _enlarge(second, PAD // 2) / blur(totals[scale], 3)
 
 
 def grain_maps(window: np.ndarray, normal: np.ndarray) -> Maps:
@@ -134,19 +185,14 @@ def grain_maps(window: np.ndarray, normal: np.ndarray) -> Maps:
     Its strength is never compared with that of coarser detail, which would measure the sharpness
     of the scanner.
     """
-    inner = slice(PAD // 2, -PAD // 2)
-    spectrum = fft.fft2(np.pad(window, PAD, "symmetric"))
-    bank = _wavelets(GRAIN, len(spectrum), 1)[0]
-    padded = halve(np.abs(fft.ifft2(spectrum * bank, overwrite_x=True))) + TINY
-    for measure, image in _shares(padded[:, inner, inner], normal):
-        yield "grain", measure, 0, image
+    spectrum = spectrum_of(mirror(window, PAD))
+    modulus = halve(moduli(spectrum, _wavelets(GRAIN, len(spectrum), 1)[0]))
+    yield [f"grain_{share}" for share in SHARES], 0, _shares(modulus, normal)[0]
 
-    strength = np.log(padded.sum(axis=0))
-    whole, halved = fft.fft2(strength), fft.fft2(halve(strength))
-    for scale in range(len(FREQUENCIES)):
-        # All but the finest patches fit on a coarser grid, which is quicker.
-        spectrum, step = (halved, 2) if scale else (whole, 1)
-        bank = _wavelets(FREQUENCIES, len(spectrum), 2 * step)[scale]
-        patches = np.abs(fft.ifft2(spectrum * bank, overwrite_x=True)).sum(axis=0)
-        patches = patches.repeat(step, axis=0).repeat(step, axis=1)
-        yield "grain", f"patches{scale}", 0, patches[inner, inner]
+    strength = np.log(modulus.sum(axis=0) + N_DIRECTIONS * TINY)
+    names = [f"grain_patches{scale}" for scale in range(len(FREQUENCIES))]
+    bank, inner = _wavelets(FREQUENCIES, len(strength), 2)[0], slice(PAD // 2, -PAD // 2)
+    yield names[:1], 0, moduli(spectrum_of(strength), bank).sum(axis=0)[inner, inner]
+    # All but the finest patches fit on a coarser grid, which is quicker.
+    banks = _wavelets(FREQUENCIES, len(strength) // 2, 4)[1:]
+    yield names[1:], 0, _enlarge(moduli(spectrum_of(halve(strength)), banks).sum(axis=1), PAD // 4)
