@@ -10,6 +10,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from mammolab.classifiers.lesion import KernelRidgeClassifier, NormalScores, lesion_classifier
 from mammolab.transforms.lesion import lesion_feature_table, lesion_features, lesion_rings
+from mammolab.transforms.lesion_filters import blur, gradient
 from mammolab.transforms.lesion_margin import ANGLES, RADII, find_margins, to_polar
 
 KINDS = ["normal", "benign", "malignant"]
@@ -83,6 +84,33 @@ def test_table_describes_each_feature():
     assert set(table["ring"].dropna()) | {-1} == set(lesion_rings(make_window("benign")).flat)
 
 
+def test_features_keep_the_values_that_saved_models_were_fitted_on():
+    expected = {
+        "outline": 31.86708,
+        "margin": -4.39839,
+        "spicule": -2.63771,
+        "edge": 3.67842,
+        "ridge": -0.0938,
+        "spot": 0.06359,
+        "wavelet": 0.08337,
+        "scattering": 0.04108,
+        "grain": -0.06234,
+    }
+    table = lesion_feature_table()
+    # Uneven weights make a change of order show in the sums too.
+    table["value"] = lesion_features(make_window("malignant")) * np.cos(np.arange(len(table)))
+    assert table.groupby("family")["value"].sum().to_dict() == pytest.approx(expected, abs=1e-4)
+
+
+@pytest.mark.parametrize("sigma", [1, 1.5, 6])
+def test_filters_agree_with_scipy_and_numpy(sigma):
+    images = np.random.default_rng(0).random((2, 17, 45), np.float32)
+    for axes, rows_only in ((1, 2), False), ((2,), True):
+        expected = ndimage.gaussian_filter(images, sigma, truncate=3, axes=axes)
+        np.testing.assert_allclose(blur(images, sigma, rows_only=rows_only), expected, atol=1e-6)
+    np.testing.assert_allclose(gradient(images[0]), np.gradient(images[0])[::-1], atol=1e-6)
+
+
 def test_polar_view_agrees_with_scipy():
     window = make_window("malignant")
     points = 63.5 + np.stack([np.outer(np.sin(ANGLES), RADII), np.outer(np.cos(ANGLES), RADII)])
@@ -131,6 +159,17 @@ def test_normal_scores_follow_ranks_and_stay_bounded():
     np.testing.assert_allclose(scores, [[-2.81, 2.81, 0]], atol=0.01)
 
 
+def test_normal_scores_interpolate_and_give_ties_a_middle_score():
+    model = NormalScores().fit([[0], [2], [2], [2], [6]])
+    low, second, _, fourth, high = stats.norm.ppf([0.1, 0.3, 0.5, 0.7, 0.9])
+    expected = [low, low, (low + second) / 2, 0, 0.75 * fourth + 0.25 * high, high, high]
+    scores = model.transform([[-1], [0], [1], [2], [3], [6], [7]])
+    np.testing.assert_allclose(scores.ravel(), expected, atol=1e-12)
+    model.quantiles_ = model.quantiles_[:, :0]
+    with pytest.raises(ValueError, match="Quantiles"):
+        model.transform([[1]])
+
+
 def test_three_classes_are_told_apart_at_any_size(masses):
     features, labels = masses
     model = pickle.loads(pickle.dumps(lesion_classifier().fit(features[:39], labels[:39])))
@@ -148,6 +187,16 @@ def test_scores_agree_with_kernel_ridge():
     scores = reference.fit(features, positive - positive.mean()).predict(features + 0.1)
     expected = special.expit(special.logit(positive.mean()) + 2 * model.slope_ * scores)
     np.testing.assert_allclose(model.predict_proba(features + 0.1)[:, 1], expected, atol=1e-4)
+
+
+def test_fewer_centres_change_nothing_when_they_include_every_distinct_sample():
+    features = np.random.default_rng(0).normal(size=(60, 4)).repeat(2, axis=0)
+    positive = np.arange(120) // 2 % 3 == 0
+    features[positive] += 1
+    exact = KernelRidgeClassifier().fit(features, positive)
+    fewer = KernelRidgeClassifier(max_centres=60).fit(features, positive)
+    kept = fewer.predict_proba(features + 0.1)
+    np.testing.assert_allclose(kept, exact.predict_proba(features + 0.1), atol=1e-4)
 
 
 @pytest.mark.parametrize("max_centres", [2000, 150])

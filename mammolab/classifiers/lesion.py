@@ -1,5 +1,6 @@
 """The classifier of the lesion model: kernel ridge regression with calibrated probabilities."""
 
+from collections.abc import Iterator
 from typing import Self
 
 import numpy as np
@@ -17,6 +18,8 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import Normalizer
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
+
+from ..compiled import compiled
 
 N_FOLDS = 5
 N_QUANTILES = 200
@@ -63,8 +66,13 @@ class KernelRidgeClassifier(ClassifierMixin, BaseEstimator):
 
         n_centres = min(len(rows), self.max_centres)
         self.centres_ = rows[np.arange(n_centres) * len(rows) // n_centres]
+        kernel = self._kernel(self.centres_)
+        if n_centres == len(rows):
+            self.weights_, self.slope_ = _fit_kernel_ridge(kernel, members, self.alpha)
+            return self
+
         # The small diagonal keeps the factorisation possible when samples repeat.
-        root = linalg.cholesky(self._kernel(self.centres_) + 1e-6 * np.eye(n_centres), lower=True)
+        root = linalg.cholesky(kernel + 1e-6 * np.eye(n_centres), lower=True)
         basis = linalg.solve_triangular(root, self._kernel(rows).T, lower=True).T
         weights, self.slope_ = fit_ridge(basis, members, self.alpha * np.eye(n_centres))
         self.weights_ = linalg.solve_triangular(root.T, weights)
@@ -101,14 +109,31 @@ def fit_ridge(
     targets = members - members.mean(axis=0)
     gram = basis.T @ basis + penalty
     moments = basis.T @ targets
-    place = (members.cumsum(axis=0) - 0.5) / members.sum(axis=0)
-    folds = (N_FOLDS * place[members == 1]).astype(int)
     scores = np.empty_like(targets)
-    for fold in np.unique(folds):
-        out = folds == fold
+    for out in _inner_folds(members):
         held = basis[out]
         scores[out] = held @ _solve(gram - held.T @ held, moments - held.T @ targets[out])
     return _solve(gram, moments), _fit_slope(scores, members)
+
+
+def _fit_kernel_ridge(
+    kernel: np.ndarray, members: np.ndarray, alpha: float
+) -> tuple[np.ndarray, float]:
+    """As `fit_ridge`, with a weight for each sample. The kernel then needs no basis."""
+    targets = members - members.mean(axis=0)
+    gram = kernel + alpha * np.eye(len(kernel))
+    scores = np.empty_like(targets)
+    for out in _inner_folds(members):
+        columns = gram.compress(~out, axis=1)
+        scores[out] = columns[out] @ _solve(columns[~out], targets[~out])
+    return _solve(gram, targets), _fit_slope(scores, members)
+
+
+def _inner_folds(members: np.ndarray) -> Iterator[np.ndarray]:
+    """Mark the rows that each fold holds out: a run of neighbours from each class."""
+    place = (members.cumsum(axis=0) - 0.5) / members.sum(axis=0)
+    folds = (N_FOLDS * place[members == 1]).astype(int)
+    return (folds == fold for fold in np.unique(folds))
 
 
 def _fit_slope(scores: np.ndarray, members: np.ndarray) -> float:
@@ -125,7 +150,8 @@ def _fit_slope(scores: np.ndarray, members: np.ndarray) -> float:
 
 
 def _solve(gram: np.ndarray, moments: np.ndarray) -> np.ndarray:
-    return linalg.cho_solve(linalg.cho_factor(gram), moments)
+    # The matrix is symmetric, and its transpose lies in memory as LAPACK wants it.
+    return linalg.cho_solve(linalg.cho_factor(gram.T), moments, check_finite=False)
 
 
 class NormalScores(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
@@ -160,13 +186,36 @@ class NormalScores(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
 
 def normal_scores(rows: np.ndarray, quantiles: np.ndarray) -> np.ndarray:
     """The standard normal score of each value, given evenly spaced quantiles of its column."""
+    if len(quantiles) == 0 or quantiles.shape[1:] != rows.shape[1:]:
+        raise ValueError(f"Quantiles of shape {quantiles.shape} do not fit rows of {rows.shape}.")
     scores = special.ndtri(quantile_levels(len(quantiles)))
-    # Reading from both ends gives tied values a middle score, and a constant feature zero.
-    columns = [
-        np.interp(values, knots, scores) - np.interp(-values, -knots[::-1], scores)
-        for values, knots in zip(rows.T, quantiles.T)
-    ]
-    return np.column_stack(columns) / 2
+    columns, knots = (np.array(table.T, float, order="C") for table in (rows, quantiles))
+    return _interpolate(columns, knots, scores).T
+
+
+@compiled()
+def _interpolate(columns: np.ndarray, quantiles: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """Replace the values of each column by scores, in place."""
+    for column in range(len(columns)):
+        knots = quantiles[column]
+        for row in range(columns.shape[1]):
+            value, n_below, n_above = columns[column, row], 0, 0
+            # Counting compares many knots at once, and so is quicker than a binary search.
+            for k in range(len(knots)):
+                n_below += knots[k] < value
+                n_above += knots[k] > value
+            first, last = n_below, len(knots) - 1 - n_above
+            if np.isnan(value):
+                continue
+            if first <= last:  # Tied values get a middle score, and so a constant feature zero.
+                score = (scores[first] + scores[last]) / 2
+            elif n_below == 0 or n_above == 0:
+                score = scores[0] if n_above else scores[-1]
+            else:
+                share = (value - knots[last]) / (knots[first] - knots[last])
+                score = scores[last] + share * (scores[first] - scores[last])
+            columns[column, row] = score
+    return columns
 
 
 def quantile_levels(count: int) -> np.ndarray:
