@@ -2,6 +2,7 @@ import pickle
 
 import numpy as np
 import pytest
+from numba import njit
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 from scipy.spatial.distance import cdist
@@ -18,6 +19,11 @@ import mammolab as ml
 from mammolab.classifiers import forest_kernel
 from mammolab.classifiers.named import CLASSIFIERS
 from mammolab.features import FEATURES
+
+# As the package compiles these, Python cannot call them.
+best_cut = njit(forest_kernel._best_cut.py_func)
+purity_bound = njit(forest_kernel._purity_bound.py_func)
+bootstraps = njit(forest_kernel._bootstraps.py_func)
 
 
 @parametrize_with_checks([ml.WelchSelector(), ml.AdaBoostForest(), ml.ParzenClassifier()])
@@ -116,31 +122,45 @@ def test_the_forest_is_within_seed_noise_of_scikit_learn(data):
 @pytest.mark.parametrize("n_classes", [2, 3])
 def test_a_split_is_the_one_that_scikit_learn_finds(n_classes, random):
     for _ in range(20):
-        values = random.normal(size=(1, 200)).round(1).astype(np.float32)
+        values = random.normal(size=(200, 1)).round(1).astype(np.float32)
         y, counts = random.integers(n_classes, size=200), random.poisson(1, 200)
-        stump = DecisionTreeClassifier(max_depth=1).fit(values.T, y, sample_weight=counts)
-        order = forest_kernel.sort_orders(values)[0]
-        assert (np.diff(values[0, order]) >= 0).all()
+        stump = DecisionTreeClassifier(max_depth=1).fit(values, y, sample_weight=counts)
+        orders = forest_kernel.sort_orders(values)
+        assert (np.diff(values[orders[0], 0]) >= 0).all()
         totals = np.bincount(y, counts).astype(int)
         scratch = np.empty(201, np.uint32), np.empty(n_classes, int)
-        arguments = values[0], order, y.astype(np.uint32), counts.astype(np.int32), totals
-        _, threshold = forest_kernel._best_cut(*arguments, 0.0, *scratch)
+        arguments = values, orders, 0, y.astype(np.uint32), counts.astype(np.int32), totals
+        _, threshold = best_cut(*arguments, 0.0, *scratch)
         assert threshold == pytest.approx(stump.tree_.threshold[0], abs=1e-6)
 
 
-def test_the_screen_passes_a_feature_only_if_its_best_cut_would_win(random):
+def test_the_purity_bound_is_just_above_the_best_cut(random):
     for n in (10, 200, 5000):
         values, y, counts = random.normal(size=(n, 1)), np.arange(n) % 2, random.poisson(1, n)
         stump = DecisionTreeClassifier(max_depth=1).fit(values, y, sample_weight=counts).tree_
         purity = ((1 - stump.impurity) * stump.weighted_n_node_samples)[1:].sum()
-        feature = values.ravel().argsort(), counts + (counts * y << 32), np.bincount(y, counts)
-        assert forest_kernel._may_beat(*feature, purity * (1 - 1e-12), np.empty(n, np.int64))
-        assert not forest_kernel._may_beat(*feature, purity * (1 + 1e-6), np.empty(n, np.int64))
+        tallies, totals = counts + (counts * y << 32), np.bincount(y, counts).astype(int)
+        bound = purity_bound(values.T.argsort(), 0, tallies, totals, 0 * tallies)
+        assert purity < bound < purity * (1 + 2 * forest_kernel.ROUNDING)
+
+
+def test_a_feature_of_equal_values_does_not_hide_the_best_split(random):
+    # In the order of the rows, the constant features would part the classes perfectly.
+    y = np.repeat([0, 1], 50)
+    X = np.column_stack([y + random.normal(size=100), np.zeros((100, 8))])
+    assert (ml.AdaBoostForest(random_state=0).fit(X, y).features_[..., 0] == 0).all()
+
+
+@pytest.mark.parametrize("n", [2**16, 2**16 + 1])
+def test_sort_orders_of_long_tables(n, random):
+    X = random.normal(size=(n, 2)).astype(np.float32)
+    assert_array_equal(np.take_along_axis(X.T, forest_kernel.sort_orders(X), 1), np.sort(X.T))
 
 
 def test_bootstraps_follow_the_weights():
-    weights = np.array([0.5, 0.0, 0.3, 0.19, 0.01])
-    counts = forest_kernel._bootstraps(weights, 20000, np.ones(1, np.uint64))
+    weights, counts = np.array([0.5, 0.0, 0.3, 0.19, 0.01]), np.empty((20000, 5), np.int32)
+    scratch = np.empty(5), np.empty(20, np.uint32), np.empty(5)
+    bootstraps(weights, np.ones(1, np.uint64), *scratch, counts)
     assert_allclose(counts.mean(axis=0) / 5, weights, atol=0.005)
     assert counts[:, 1].sum() == 0
 
@@ -148,10 +168,10 @@ def test_bootstraps_follow_the_weights():
 def test_boosting_follows_algorithm_3():
     X, y = make_moons(200, noise=0.35, random_state=0)
     model, weights = ml.AdaBoostForest(random_state=0).fit(X, y), np.full(200, 1 / 200)
-    columns, total = np.ascontiguousarray(X.T, np.float32), 0
+    rows, total = X.astype(np.float32), 0
     for r in range(model.n_rounds_):
-        trees = model.features_[r], model.thresholds_[r], model.leaves_[r]
-        h = 2 * forest_kernel.vote(columns, *trees, 2).argmax(axis=1) - 1
+        trees = model.features_[[r]], model.thresholds_[[r]], model.leaves_[[r]]
+        h = 2 * forest_kernel.weigh_votes(rows, *trees, np.ones(1), 2).argmax(axis=1) - 1
         error = weights[h != 2 * y - 1].sum()
         c = np.log((1 - error) / error) / 2
         assert (model.errors_[r], model.says_[r]) == pytest.approx((error, c))

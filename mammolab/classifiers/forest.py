@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import check_random_state
 
 from ..validation import query_data, training_data
-from .forest_kernel import as_columns, boost, sort_orders, weigh_votes
+from .forest_kernel import boost, weigh_votes
 
 MAX_DEPTH = 10
 
@@ -23,16 +23,20 @@ class AdaBoostForest(ClassifierMixin, BaseEstimator):
 
     Parameters
     ----------
-    n_trees : int
+    n_trees : int, default=20
         Trees in each forest.
-    n_rounds : int
+    n_rounds : int, default=10
         The most forests to grow. Boosting stops at a forest that is perfect or no better than
         chance, and keeps that forest only if it is the first.
-    max_depth : int, at most 10
-    random_state : int, RandomState or None
+    max_depth : int, default=2
+        The most splits from a tree's root to a leaf, from 1 to 10.
+    random_state : int, RandomState or None, default=None
+        Seeds the bootstraps and the choice of features. An integer gives the same fit each time.
 
     Attributes
     ----------
+    classes_ : array of shape (n_classes,)
+        The labels, sorted.
     n_rounds_ : int
         The rounds used.
     errors_, says_ : arrays of shape (n_rounds_,)
@@ -54,7 +58,20 @@ class AdaBoostForest(ClassifierMixin, BaseEstimator):
         self.random_state = random_state
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        """Grow the forests."""
+        """Grow the forests.
+
+        Parameters
+        ----------
+        X : array of shape (n_samples, n_features)
+            The training features, all finite.
+        y : array of shape (n_samples,)
+            Each sample's class.
+
+        Returns
+        -------
+        AdaBoostForest
+            This classifier, fitted.
+        """
         for name in ("n_trees", "n_rounds", "max_depth"):
             value = getattr(self, name)
             if not isinstance(value, Integral) or value < 1:
@@ -65,11 +82,9 @@ class AdaBoostForest(ClassifierMixin, BaseEstimator):
         seed = self.random_state
         if not isinstance(seed, Integral):
             seed = check_random_state(seed).randint(2**31 - 1)
-        columns = as_columns(features)
         shape = int(self.n_rounds), int(self.n_trees), 2 ** (int(self.max_depth) + 1) - 1
-        orders = sort_orders(columns)
         self.features_, self.thresholds_, self.leaves_, self.errors_, self.says_ = boost(
-            columns, orders, labels.astype(np.uint32), len(self.classes_), shape, int(seed)
+            np.ascontiguousarray(features, np.float32), labels, len(self.classes_), shape, int(seed)
         )
         self.n_rounds_ = len(self.says_)
         return self
@@ -80,12 +95,34 @@ class AdaBoostForest(ClassifierMixin, BaseEstimator):
         return {"rounds_used": self.n_rounds_}
 
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
-        """Each class's share of the weighted vote. It ranks samples, but is not calibrated."""
-        columns = as_columns(query_data(self, X))
+        """Each class's share of the weighted vote. It ranks samples, but is not calibrated.
+
+        Parameters
+        ----------
+        X : array of shape (n_samples, n_features)
+            The features of the samples to score.
+
+        Returns
+        -------
+        array of shape (n_samples, n_classes)
+            Rows that sum to 1, with columns in the order of ``classes_``.
+        """
+        rows = np.ascontiguousarray(query_data(self, X), np.float32)
         trees = self.features_, self.thresholds_, self.leaves_
-        return weigh_votes(columns, *trees, self.says_, len(self.classes_))
+        return weigh_votes(rows, *trees, self.says_, len(self.classes_))
 
     def predict(self, X: ArrayLike) -> np.ndarray:
-        """The class with the largest share of the vote."""
+        """The class with the largest share of the vote.
+
+        Parameters
+        ----------
+        X : array of shape (n_samples, n_features)
+            The features of the samples to classify.
+
+        Returns
+        -------
+        array of shape (n_samples,)
+            One of ``classes_`` for each sample.
+        """
         winners = self.predict_proba(X).argmax(axis=1)
         return self.classes_[winners]

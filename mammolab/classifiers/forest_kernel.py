@@ -1,74 +1,116 @@
 """The compiled loops of :class:`AdaBoostForest`.
 
 A tree is a heap: node i has the children 2i + 1 and 2i + 2. Each node has a feature (-1 at a
-leaf), a threshold and a class. Features arrive as rows, ``columns[feature, sample]``, and are
-sorted once for all trees.
+leaf), a threshold and a class. ``X`` is in single precision, and each of its features is sorted
+once for all trees.
+
+The loops are written out and their arrays are made in Python, because Numba takes seconds to
+compile NumPy's functions, and a new install would wait for that.
 """
+
+import math
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from ..compiled import compiled
 
-kernel = compiled(error_model="numpy")
+# No kernel makes an array, so Numba's counting of references (_nrt) would only cost time.
+kernel = partial(compiled, error_model="numpy", _nrt=False)
+# Only kernels may call these: they have no entry from Python, and so compile sooner.
+inner = partial(kernel, no_cpython_wrapper=True)
 # Numba checks a signed index for being negative at each use, which the inner loops cannot afford.
 index = np.uint64
+STEP = np.uint64(0x9E3779B97F4A7C15)  # From one state of SplitMix64 to the next.
+ROUNDING = 1e-5  # More than the relative error of a purity in single precision.
 
 
-def as_columns(X: np.ndarray) -> np.ndarray:
-    """``X.T`` in single precision, copied in strips that fit the processor's cache."""
-    columns = np.empty(X.shape[::-1], np.float32)
-    for start in range(0, len(X), 128):
-        columns[:, start : start + 128] = X[start : start + 128].T
-    return columns
+class Workspace(NamedTuple):
+    """The arrays that one fit works in."""
+
+    weights: np.ndarray  # Each sample's boosting weight.
+    votes: np.ndarray  # By round, sample and class.
+    wrong: np.ndarray  # The samples that the last forest misclassified.
+    cumulative: np.ndarray  # The running sum of the weights.
+    first_guess: np.ndarray  # For evenly spaced draws, the sample that they pick.
+    draws: np.ndarray  # One bootstrap's random numbers.
+    bootstraps: np.ndarray  # How often each tree drew each sample.
+    deck: np.ndarray  # The features, shuffled as they are tried.
+    bounds: np.ndarray  # The most purity that each tried feature could give.
+    node_of: np.ndarray  # The node that each sample has reached.
+    counts: np.ndarray  # How often each sample is in the current node.
+    totals: np.ndarray  # The node's count of each class.
+    tallies: np.ndarray  # See _purity_bound.
+    sums: np.ndarray  # The running sum of the tallies in a feature's order.
+    present: np.ndarray  # The node's samples in a feature's order.
+    left: np.ndarray  # Each class's count to the left of a cut.
 
 
-def sort_orders(columns: np.ndarray) -> np.ndarray:
-    """``columns.argsort()`` for float32, several times as fast.
+def sort_orders(X: np.ndarray) -> np.ndarray:
+    """``X.T.argsort()`` for float32, several times as fast.
 
     Widened to float64, a value has 29 spare bits, which carry its sample number through a sort.
     """
-    orders = np.empty(columns.shape, np.uint32)
-    for start in range(0, len(columns), 128):
-        keys = columns[start : start + 128].astype(np.float64)
+    n, p = X.shape
+    orders = np.empty((p, n), np.uint16 if n <= 2**16 else np.uint32)
+    for start in range(0, p, 64):  # A strip stays in the processor's cache.
+        keys = X[:, start : start + 64].T.astype(np.float64, order="C")
         bits = keys.view(np.int64)
-        bits |= np.arange(columns.shape[1])
+        bits |= np.arange(n)
         keys.sort()
-        orders[start : start + 128] = bits & (2**29 - 1)
+        orders[start : start + 64] = bits if n <= 2**16 else bits & (2**29 - 1)
     return orders
 
 
-@kernel
-def _uniform(state: np.ndarray) -> float:
-    """The next number of a SplitMix64 stream. Each fit owns one, so threads cannot disturb it."""
-    state[0] += index(0x9E3779B97F4A7C15)
-    bits = state[0]
-    bits = (bits ^ (bits >> index(30))) * index(0xBF58476D1CE4E5B9)
+@inner()
+def _uniform(state: np.uint64) -> float:
+    """SplitMix64's random number, from 0 up to 1, for a state."""
+    bits = (state ^ (state >> index(30))) * index(0xBF58476D1CE4E5B9)
     bits = (bits ^ (bits >> index(27))) * index(0x94D049BB133111EB)
     return np.int64((bits ^ (bits >> index(31))) >> index(11)) * 2.0**-53
 
 
-@kernel
-def _bootstraps(weights: np.ndarray, n_trees: int, state: np.ndarray) -> np.ndarray:
-    """For each tree, how often each sample comes up in n draws with the given probabilities."""
-    n = len(weights)
-    cumulative = np.cumsum(weights)
-    cumulative[-1] = 1.0
-    first_guess = np.searchsorted(cumulative, np.arange(4 * n) / (4 * n))
-    counts = np.zeros((n_trees, n), np.int32)
+@inner()
+def _bootstraps(
+    weights: np.ndarray,
+    stream: np.ndarray,
+    cumulative: np.ndarray,
+    first_guess: np.ndarray,
+    draws: np.ndarray,
+    counts: np.ndarray,
+) -> None:
+    """Count, for each tree, how often each sample comes up in n draws with these probabilities."""
+    n_trees, n = counts.shape
+    n_guesses, running = len(first_guess), 0.0
+    guess = 0
+    for i in range(n):
+        running = running + weights[i] if i < n - 1 else 1.0
+        cumulative[i] = running
+        while guess < n_guesses and guess <= running * n_guesses:
+            first_guess[index(guess)] = i
+            guess += 1
+    state = stream[0]
     for tree in range(n_trees):
-        for _ in range(n):
-            draw = _uniform(state)
-            sample = first_guess[index(draw * 4 * n)]
-            while cumulative[index(sample)] < draw:
-                sample += 1
-            counts[tree, index(sample)] += 1
-    return counts
+        for i in range(n):
+            counts[tree, i] = 0
+            state += STEP
+            draws[i] = _uniform(state)
+        for i in range(n):
+            draw = draws[i]
+            sample = index(first_guess[np.uint32(draw * n_guesses)])
+            sample += index(cumulative[sample] < draw)  # Most often enough, and without a branch.
+            while cumulative[sample] < draw:
+                sample += index(1)
+            counts[tree, sample] += 1
+    stream[0] = state
 
 
-@kernel
+@inner()
 def _best_cut(
-    values: np.ndarray,
-    order: np.ndarray,
+    X: np.ndarray,
+    orders: np.ndarray,
+    feature: int,
     y: np.ndarray,
     counts: np.ndarray,
     totals: np.ndarray,
@@ -81,18 +123,19 @@ def _best_cut(
     Least impurity is most purity: the sum over both sides of (squared class counts) / count.
     """
     n_present = index(0)
-    for sample in order:
+    for position in range(len(y)):
+        sample = orders[feature, position]
         present[n_present] = sample
         n_present += index(counts[sample] > 0)
     n_all = squares_all = 0
     for c in range(len(totals)):
         left[c] = 0
         n_all += totals[c]
-        squares_all += totals[c] ** 2
+        squares_all += totals[c] * totals[c]
     n_left = squares_left = overlap = 0
     threshold = 0.0
     for position in range(np.int64(n_present) - 1):
-        sample = present[index(position)]
+        sample = present[position]
         c, count = y[sample], counts[sample]
         squares_left += count * (2 * left[c] + count)
         left[c] += count
@@ -101,153 +144,204 @@ def _best_cut(
         n_right = n_all - n_left
         purity = squares_left * n_right + (squares_all - 2 * overlap + squares_left) * n_left
         if purity > best * (n_left * n_right):
-            below, above = np.float64(values[sample]), np.float64(values[present[position + 1]])
+            below, above = X[sample, feature], X[present[position + 1], feature]
             if below < above:
                 best = purity / (n_left * n_right) * (1 + 1e-12)
-                threshold = (below + above) / 2
+                threshold = (np.float64(below) + np.float64(above)) / 2
     return best, threshold
 
 
-@kernel
-def _may_beat(
-    order: np.ndarray, tallies: np.ndarray, totals: np.ndarray, best: float, sums: np.ndarray
-) -> bool:
-    """For two classes, whether any cut of a feature could beat ``best``. Few can.
+@inner(fastmath=True)
+def _purity_bound(
+    orders: np.ndarray, feature: int, tallies: np.ndarray, totals: np.ndarray, sums: np.ndarray
+) -> float:
+    """An upper bound on a feature's purity. For two classes and no equal values, it is tight.
 
     A tally holds a sample's count in its low half, and again in its high half if it is of class 1.
-    Without branches, this is several times as quick as ``_best_cut``.
+    Without branches and in single precision, this is several times as quick as ``_best_cut``.
     """
+    if len(totals) > 2:
+        return np.inf
     running = 0
-    for position, sample in enumerate(order):
-        running += tallies[sample]
+    for position in range(len(tallies)):
+        running += tallies[orders[feature, position]]
         sums[position] = running
-    n, ones = float(totals[0] + totals[1]), float(totals[1])
-    bar = (best * (1 - 1e-9) * n - totals[0] ** 2 - ones**2) / 2
-    hopeful = False
+    n, ones = totals[0] + totals[1], totals[1]
+    most = np.int32(0)
     for position in range(len(sums)):
-        n_left, ones_left = float(np.int32(sums[position])), float(np.int32(sums[position] >> 32))
-        hopeful |= (ones_left * n - n_left * ones) ** 2 > bar * n_left * (n - n_left)
-    return hopeful
+        n_left, ones_left = sums[position] & 0xFFFFFFFF, sums[position] >> 32
+        excess, size = np.float32(ones_left * n - n_left * ones), np.float32(n_left)
+        gain = excess * excess / (size * (np.float32(n) - size) + np.float32(1e-9))
+        # Positive floats rank as their bits do, and only a maximum of integers is vectorised.
+        bits = np.float32(gain).view(np.int32)
+        most = bits if bits > most else most
+    best_gain = np.float64(np.int32(most).view(np.float32))
+    return (totals[0] * totals[0] + ones * ones + 2 * best_gain) / n * (1 + ROUNDING)
 
 
-@kernel
-def _grow_forest(
-    columns: np.ndarray,
+@inner()
+def _grow_tree(
+    X: np.ndarray,
     orders: np.ndarray,
     y: np.ndarray,
-    n_classes: int,
-    bootstraps: np.ndarray,
-    state: np.ndarray,
-    features: np.ndarray,
-    thresholds: np.ndarray,
-    classes: np.ndarray,
+    drawn: np.ndarray,
+    tree: tuple[np.ndarray, np.ndarray, np.ndarray],
+    stream: np.ndarray,
+    work: Workspace,
 ) -> None:
-    p, n = columns.shape
-    n_nodes = features.shape[1]
-    deck, to_try = np.arange(p), max(1, int(np.sqrt(p)))
-    node_of, counts = np.empty(n, np.int32), np.empty(n, np.int32)
-    totals, left = np.empty(n_classes, np.int64), np.empty(n_classes, np.int64)
-    present = np.empty(n + 1, orders.dtype)
-    tallies, sums = np.empty(n, np.int64), np.empty(n, np.int64)
-    for tree, drawn in enumerate(bootstraps):
-        node_of[:] = 0
-        for node in range(n_nodes):
-            if node and features[tree, (node - 1) // 2] < 0:
-                continue
+    """Fill in a tree from one bootstrap, and leave each sample's leaf in ``work.node_of``."""
+    n, p = X.shape
+    features, thresholds, classes = tree
+    node_of, counts, totals, deck = work.node_of, work.counts, work.totals, work.deck
+    tallies, bounds = work.tallies, work.bounds
+    for i in range(n):
+        node_of[i] = 0
+    for node in range(len(features)):
+        if node and features[(node - 1) >> 1] < 0:
+            continue
+        for i in range(n):
+            counts[i] = drawn[i] * (node_of[i] == node)
+        size = largest = 0
+        for c in range(len(totals)):
+            total = 0
             for i in range(n):
-                counts[i] = drawn[i] * (node_of[i] == node)
-                tallies[i] = counts[i] + (np.int64(counts[i] * (y[i] == 1)) << 32)
-            for c in range(n_classes):
-                total = 0
-                for i in range(n):
-                    total += counts[i] * (y[i] == c)
-                totals[c] = total
-            classes[tree, node] = totals.argmax()
-            if 2 * node + 1 >= n_nodes or totals.max() == totals.sum():
-                continue
-            best = 0.0
-            for tried in range(p):
-                if tried >= to_try and best > 0:  # Go on while all that were tried are constant.
+                total += counts[i] * (y[i] == c)
+            totals[c] = total
+            size += total
+            if total > largest:
+                largest, classes[node] = total, c
+        if 2 * node + 1 >= len(features) or largest == size:
+            continue
+        for i in range(n):
+            tallies[i] = counts[i] + (np.int64(counts[i] * y[i]) << 32)
+
+        start, stop = np.int64(0), np.int64(math.sqrt(p))
+        while features[node] < 0 and start < p:  # Go on while all that were tried are constant.
+            highest = 0.0
+            for j in range(start, stop):
+                stream[0] += STEP
+                pick = j + np.int64(_uniform(stream[0]) * (p - j))
+                deck[pick], deck[j] = deck[j], deck[pick]
+                bounds[j] = _purity_bound(orders, deck[j], tallies, totals, work.sums)
+                highest = bounds[j] if bounds[j] > highest else highest
+            # Unless equal values are in the way, the highest bound is reached, and rules out most.
+            for best in (highest * (1 - 2 * ROUNDING), 0.0):
+                for j in range(start, stop):
+                    if bounds[j] > best:
+                        purity, threshold = _best_cut(
+                            X, orders, deck[j], y, counts, totals, best, work.present, work.left
+                        )
+                        if purity > best:
+                            best, features[node], thresholds[node] = purity, deck[j], threshold
+                if features[node] >= 0:
                     break
-                pick = tried + int(_uniform(state) * (p - tried))
-                feature = deck[pick]
-                deck[pick], deck[tried] = deck[tried], feature
-                order = orders[feature]
-                screened = n_classes == 2 and tried > 3 and best > 0  # The first few often win.
-                if screened and not _may_beat(order, tallies, totals, best, sums):
-                    continue
-                purity, threshold = _best_cut(
-                    columns[feature], order, y, counts, totals, best, present, left
-                )
-                if purity > best:
-                    best, features[tree, node], thresholds[tree, node] = purity, feature, threshold
-            if best > 0:
-                values, threshold = columns[features[tree, node]], thresholds[tree, node]
-                for i in range(n):
-                    child = 2 * node + 1 + (values[i] > threshold)
-                    node_of[i] = child if node_of[i] == node else node_of[i]
+            start, stop = stop, stop + 1
+
+        feature, threshold = features[node], thresholds[node]
+        if feature >= 0:
+            for i in range(n):
+                child = 2 * node + 1 + (X[i, index(feature)] > threshold)
+                node_of[i] = child if node_of[i] == node else node_of[i]
 
 
-@kernel
-def vote(
-    columns: np.ndarray,
-    features: np.ndarray,
-    thresholds: np.ndarray,
-    classes: np.ndarray,
-    n_classes: int,
-) -> np.ndarray:
-    """How many of one forest's trees give each sample each class."""
-    votes = np.zeros((columns.shape[1], n_classes))
-    for tree in range(len(features)):
-        feature, threshold, leaf_class = features[tree], thresholds[tree], classes[tree]
-        for i in range(columns.shape[1]):
-            node = index(0)
-            while feature[node] >= 0:
-                goes_right = columns[index(feature[node]), i] > threshold[node]
-                node = index(2) * node + index(1) + index(goes_right)
-            votes[i, leaf_class[node]] += 1
-    return votes
-
-
-@kernel
-def boost(
-    columns: np.ndarray,
+@kernel()
+def _boost(
+    X: np.ndarray,
     orders: np.ndarray,
     y: np.ndarray,
-    n_classes: int,
-    shape: tuple[int, int, int],
-    seed: int,
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    fitted: tuple[np.ndarray, ...],
+    stream: np.ndarray,
+    arrays: tuple[np.ndarray, ...],
+) -> int:
+    """Fill in ``fitted``, and give the number of rounds used."""
+    features, thresholds, classes, errors, says = fitted
+    work = Workspace(*arrays)  # Python hands over a plain tuple much faster than a named one.
+    weights, votes, bootstraps, wrong = work.weights, work.votes, work.bootstraps, work.wrong
+    n_rounds, n, n_classes = votes.shape
+    for r in range(n_rounds):
+        _bootstraps(weights, stream, work.cumulative, work.first_guess, work.draws, bootstraps)
+        for j in range(len(work.deck)):
+            work.deck[j] = j
+        for t in range(len(bootstraps)):
+            tree = features[r, t], thresholds[r, t], classes[r, t]
+            _grow_tree(X, orders, y, bootstraps[t], tree, stream, work)
+            for i in range(n):
+                votes[r, i, classes[r, t, work.node_of[i]]] += 1
+        error = 0.0
+        for i in range(n):
+            winner = 0
+            for c in range(n_classes):
+                winner = c if votes[r, i, c] > votes[r, i, winner] else winner
+            wrong[i] = winner != y[i]
+            error += weights[i] * wrong[i]
+        errors[r] = error
+        if error == 0 or error >= 1 - 1 / n_classes - 1e-12:
+            return r if r else 1
+        says[r] = math.log((n_classes - 1) * (1 - error) / error) / 2
+        up, down, total = math.exp(says[r]), math.exp(-says[r]), 0.0
+        for i in range(n):
+            weights[i] *= up if wrong[i] else down
+            total += weights[i]
+        for i in range(n):
+            weights[i] /= total
+    return n_rounds
+
+
+def boost(
+    X: np.ndarray, y: np.ndarray, n_classes: int, shape: tuple[int, int, int], seed: int
+) -> tuple[np.ndarray, ...]:
     """Algorithm 3, for trees of ``shape`` (rounds, trees, nodes).
 
     Gives the features, thresholds and classes of the nodes, and each round's error and say.
     """
-    features, thresholds = np.full(shape, -1, np.int32), np.zeros(shape)
-    classes = np.zeros(shape, np.uint32)
-    errors, says = np.zeros(shape[0]), np.ones(shape[0])
-    state = np.full(1, seed, index)
-    weights = np.full(len(y), 1 / len(y))
-    used = 0
-    for r in range(shape[0]):
-        forest = features[r], thresholds[r], classes[r]
-        bootstraps = _bootstraps(weights, shape[1], state)
-        _grow_forest(columns, orders, y, n_classes, bootstraps, state, *forest)
-        votes = vote(columns, *forest, n_classes)
-        wrong = np.array([votes[i].argmax() != y[i] for i in range(len(y))])
-        errors[r] = error = weights[wrong].sum()
-        if error == 0 or error >= 1 - 1 / n_classes - 1e-12:
-            used = max(used, 1)
-            break
-        used += 1
-        says[r] = np.log((n_classes - 1) * (1 - error) / error) / 2
-        weights *= np.where(wrong, np.exp(says[r]), np.exp(-says[r]))
-        weights /= weights.sum()
-    return features[:used], thresholds[:used], classes[:used], errors[:used], says[:used]
+    (n, p), (n_rounds, n_trees, _) = X.shape, shape
+    trees = np.full(shape, -1, np.int32), np.zeros(shape), np.zeros(shape, np.uint32)
+    fitted = *trees, np.zeros(n_rounds), np.ones(n_rounds)
+    work = Workspace(
+        weights=np.full(n, 1 / n),
+        votes=np.zeros((n_rounds, n, n_classes), np.int32),
+        wrong=np.empty(n, bool),
+        cumulative=np.empty(n),
+        first_guess=np.empty(4 * n, np.uint32),
+        draws=np.empty(n),
+        bootstraps=np.empty((n_trees, n), np.int32),
+        deck=np.empty(p, np.uint32),
+        bounds=np.empty(p),
+        node_of=np.empty(n, np.uint32),
+        counts=np.empty(n, np.int32),
+        totals=np.empty(n_classes, np.int64),
+        tallies=np.empty(n, np.int64),
+        sums=np.zeros(n + -n % 64, np.int64),  # Padded, so that vector instructions do it all.
+        present=np.empty(n + 1, np.uint32),
+        left=np.empty(n_classes, np.int64),
+    )
+    # Each fit owns its random stream, so threads cannot disturb it.
+    stream = np.array([seed % 2**64], np.uint64)
+    used = _boost(X, sort_orders(X), y.astype(np.uint32), fitted, stream, tuple(work))
+    return tuple(part[:used] for part in fitted)
 
 
-@kernel
+@kernel()
+def _count_votes(
+    X: np.ndarray,
+    features: np.ndarray,
+    thresholds: np.ndarray,
+    classes: np.ndarray,
+    votes: np.ndarray,
+) -> None:
+    """Add each tree's vote to ``votes[round, sample, class]``."""
+    for r in range(len(features)):
+        for t in range(features.shape[1]):
+            for i in range(len(X)):
+                node = index(0)
+                while features[r, t, node] >= 0:
+                    goes_right = X[i, index(features[r, t, node])] > thresholds[r, t, node]
+                    node = index(2) * node + index(1) + index(goes_right)
+                votes[r, i, classes[r, t, node]] += 1
+
+
 def weigh_votes(
-    columns: np.ndarray,
+    X: np.ndarray,
     features: np.ndarray,
     thresholds: np.ndarray,
     classes: np.ndarray,
@@ -255,11 +349,10 @@ def weigh_votes(
     n_classes: int,
 ) -> np.ndarray:
     """Each class's share of the forests' say, or of the trees' votes if there is one forest."""
-    shares = np.zeros((columns.shape[1], n_classes))
-    for r, say in enumerate(says):
-        votes = vote(columns, features[r], thresholds[r], classes[r], n_classes)
-        if len(says) == 1:
-            return votes / features.shape[1]
-        for i in range(len(votes)):
-            shares[i, votes[i].argmax()] += say
-    return shares / says.sum()
+    votes = np.zeros((len(says), len(X), n_classes), np.int32)
+    _count_votes(X, features, thresholds, classes, votes)
+    if len(says) == 1:
+        return votes[0] / features.shape[1]
+    chosen = votes.argmax(axis=2)[..., None] == np.arange(n_classes)
+    # Both sums run in order, so that a unanimous vote gives exactly 1.
+    return (chosen * says[:, None, None]).sum(axis=0) / says.cumsum()[-1]
