@@ -16,33 +16,46 @@ from .validation import checked_training_data, is_plain_query
 
 
 @compiled(error_model="numpy")
+def _mean_and_weight(
+    X: np.ndarray, members: np.ndarray, means: np.ndarray, weights: np.ndarray
+) -> None:
+    """Turn zeros into each column's mean over some rows, and their number over its variance."""
+    n, first = len(members), members[0]
+    # Sums about one member lose no digits, and give a constant feature a variance of exactly 0.
+    for i in range(1, n, 4):
+        # Four rows at a time spare memory traffic. Past the end, the first row adds nothing.
+        rows = (
+            members[i],
+            members[i + 1] if i + 1 < n else first,
+            members[i + 2] if i + 2 < n else first,
+            members[i + 3] if i + 3 < n else first,
+        )
+        for j in range(len(means)):
+            total, squares = means[j], weights[j]
+            for row in rows:
+                offset = np.float64(X[row, j]) - np.float64(X[first, j])
+                total += offset
+                squares += offset * offset
+            means[j], weights[j] = total, squares
+    for j in range(len(means)):
+        total = means[j]
+        means[j] = X[first, j] + total / n
+        weights[j] = n * (n - 1) / (weights[j] - total * total / n + 1e-140)
+
+
+@np.errstate(all="ignore")  # The caller looks for NaN.
 def _welch(X: np.ndarray, classes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Welch's F and its degrees of freedom. For two classes, F is the square of eq. 2's t."""
     counts = np.bincount(classes)
-    k, p = len(counts), X.shape[1]
-    means, weights = np.empty((k, p)), np.empty((k, p))
+    k = len(counts)
+    means, weights = np.zeros((2, k, X.shape[1]))
     for c in range(k):
-        members, n = np.flatnonzero(classes == c), counts[c]
-        # Sums about one member lose no digits, and give a constant feature a variance of exactly 0.
-        origin = X[members[0]].astype(np.float64)
-        total, squares = np.zeros(p), np.zeros(p)
-        for row in members:
-            values = X[row]
-            for j in range(p):
-                offset = values[j] - origin[j]
-                total[j] += offset
-                squares[j] += offset * offset
-        for j in range(p):
-            means[c, j] = origin[j] + total[j] / n
-            weights[c, j] = n * (n - 1) / (squares[j] - total[j] ** 2 / n + 1e-140)
+        _mean_and_weight(X, np.flatnonzero(classes == c).astype(np.uint64), means[c], weights[c])
     weight_sum = weights.sum(axis=0)
-    between, imbalance = np.zeros(p), np.zeros(p)
-    for c in range(k):
-        for j in range(p):
-            imbalance[j] += (1 - weights[c, j] / weight_sum[j]) ** 2 / (counts[c] - 1)
-        for d in range(c):
-            for j in range(p):
-                between[j] += weights[c, j] * weights[d, j] * (means[c, j] - means[d, j]) ** 2
+    imbalance = ((1 - weights / weight_sum) ** 2 / (counts[:, None] - 1.0)).sum(axis=0)
+    between = sum(
+        weights[c] * weights[d] * (means[c] - means[d]) ** 2 for c in range(k) for d in range(c)
+    )
     statistic = between / weight_sum / (k - 1) / (1 + 2 * (k - 2) / (k * k - 1) * imbalance)
     return statistic, (k * k - 1) / (3 * imbalance)
 
@@ -54,12 +67,14 @@ class WelchSelector(SelectorMixin, BaseEstimator):
 
     Parameters
     ----------
-    alpha : float between 0 and 1
-        A feature passes if its p-value is at most this. A constant feature never passes.
+    alpha : float, default=7e-4
+        Between 0 and 1. A feature passes if its p-value is at most this. A constant feature never
+        passes.
 
     Attributes
     ----------
     pvalues_ : array of shape (n_features,)
+        Each feature's p-value.
     none_passed_ : bool
         True if no feature passed, so that the single best one was kept.
 
@@ -77,7 +92,20 @@ class WelchSelector(SelectorMixin, BaseEstimator):
         self.alpha = alpha
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        """Test every column of ``X`` against the labels ``y``."""
+        """Test every column of ``X`` against the labels ``y``.
+
+        Parameters
+        ----------
+        X : array of shape (n_samples, n_features)
+            The training features, all finite.
+        y : array of shape (n_samples,)
+            Each sample's class.
+
+        Returns
+        -------
+        WelchSelector
+            This selector, fitted.
+        """
         if not (isinstance(self.alpha, Real) and 0 < self.alpha < 1):
             raise ValueError(f"alpha must lie between 0 and 1, not {self.alpha!r}. Try 7e-4.")
         features, labels = checked_training_data(self, X, y, finite=False)
@@ -104,8 +132,40 @@ class WelchSelector(SelectorMixin, BaseEstimator):
         return self
 
     def transform(self, X: ArrayLike) -> np.ndarray:
-        """Give the columns that passed."""
-        if is_plain_query(self, X):  # X[:, mask], as in scikit-learn, takes ten times as long.
+        """Give the columns that passed.
+
+        Parameters
+        ----------
+        X : array of shape (n_samples, n_features)
+            The same features as in ``fit``.
+
+        Returns
+        -------
+        array of shape (n_samples, n_kept)
+            The kept columns, in their order in ``X``.
+        """
+        return self._kept_columns(X, check_finite=True)
+
+    def fit_transform(self, X: ArrayLike, y: ArrayLike) -> np.ndarray:
+        """Test every column, and give those that passed.
+
+        Parameters
+        ----------
+        X : array of shape (n_samples, n_features)
+            The training features, all finite.
+        y : array of shape (n_samples,)
+            Each sample's class.
+
+        Returns
+        -------
+        array of shape (n_samples, n_kept)
+            The kept columns, in their order in ``X``.
+        """
+        return self.fit(X, y)._kept_columns(X, check_finite=False)  # The fit has looked for NaN.
+
+    def _kept_columns(self, X: ArrayLike, check_finite: bool) -> np.ndarray:
+        if is_plain_query(self, X, check_finite):
+            # X[:, mask], as in scikit-learn, takes ten times as long.
             return np.asarray(X).take(np.flatnonzero(self.support_), axis=1)
         return super().transform(X)
 
@@ -121,6 +181,7 @@ class WelchSelector(SelectorMixin, BaseEstimator):
 
     @property
     def pvalues_(self) -> np.ndarray:
+        """Each feature's p-value."""
         check_is_fitted(self)
         return self._pvalues(slice(None))
 

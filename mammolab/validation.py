@@ -41,9 +41,9 @@ def training_data(model: BaseEstimator, X: ArrayLike, y: ArrayLike) -> tuple[np.
     return features, numbers
 
 
-def is_plain_query(model: BaseEstimator, X: ArrayLike) -> bool:
+def is_plain_query(model: BaseEstimator, X: ArrayLike, finite: bool = True) -> bool:
     """Tell whether ``X`` is a finite float matrix of the width that the model was fitted on."""
-    return _is_plain(X) and np.shape(X)[1] == getattr(model, "n_features_in_", None)
+    return _is_plain(X, finite) and np.shape(X)[1] == getattr(model, "n_features_in_", None)
 
 
 def query_data(model: BaseEstimator, X: ArrayLike) -> np.ndarray:

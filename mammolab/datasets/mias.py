@@ -131,9 +131,10 @@ def _unpacked(archive: Path) -> Path:
 def _files(folder: Path) -> list[Path]:
     """What lies in the folder or up to two levels below it, nearest first. Links are followed."""
     # The data folder is searched at each load(), and may hold much else: so no deeper.
-    found = [file for depth in ("*", "*/*", "*/*/*") for file in sorted(folder.glob(depth))]
-    hidden = (".", "unpacked")
-    return [f for f in found if not any(p.startswith(hidden) for p in f.relative_to(folder).parts)]
+    found = [file for depth in ("*", "*/*", "*/*/*") for file in folder.glob(depth)]
+    found.sort(key=lambda file: (len(file.parts), file.parts))  # Paths compare far more slowly.
+    hidden, top = (".", "unpacked"), len(folder.parts)
+    return [file for file in found if not any(part.startswith(hidden) for part in file.parts[top:])]
 
 
 def _holds_films(archive: Path) -> bool:
@@ -223,6 +224,12 @@ def load_mias(path: PathLike | None = None) -> Dataset:
     Dataset
         Lesions that cannot be located stay in ``.table``, and ``.left_out`` says why they give no
         window.
+
+    Examples
+    --------
+    >>> windows = load_mias("all-mias.tar.gz").rois()  # doctest: +SKIP
+    >>> windows.images.shape  # doctest: +SKIP
+    (117, 128, 128)
     """
     place = data_folder() if path is None else full_path(path)
     source = place if place.is_file() else find_mias(place)

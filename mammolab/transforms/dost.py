@@ -66,6 +66,18 @@ def _signs(shape: tuple[int, ...]) -> np.ndarray:
 def dost2(images: ArrayLike) -> np.ndarray:
     """The unitary DOST over the last two axes, whose lengths must be powers of two.
 
+    Parameters
+    ----------
+    images : array of shape (..., height, width)
+        One image or a stack of them, real or complex.
+
+    Returns
+    -------
+    complex array of shape (..., height, width)
+        The coefficients, with frequency 0 at ``[height // 2, width // 2]``.
+
+    Examples
+    --------
     >>> coefficients = dost2(np.ones((4, 4)))
     >>> float(coefficients[2, 2].real), int(np.count_nonzero(coefficients))
     (4.0, 1)
@@ -76,7 +88,24 @@ def dost2(images: ArrayLike) -> np.ndarray:
 
 
 def idost2(coefficients: ArrayLike) -> np.ndarray:
-    """The inverse of :func:`dost2`. It is complex: take ``.real`` for a real image."""
+    """The inverse of :func:`dost2`.
+
+    Parameters
+    ----------
+    coefficients : array of shape (..., height, width)
+        The output of :func:`dost2`, changed or not.
+
+    Returns
+    -------
+    complex array of shape (..., height, width)
+        The images. Take ``.real`` for real ones.
+
+    Examples
+    --------
+    >>> image = np.arange(16.0).reshape(4, 4)
+    >>> np.allclose(idost2(dost2(image)).real, image)
+    True
+    """
     spectrum = np.fft.ifftshift(finite_images(coefficients), (-2, -1)).astype(complex)
     spectrum *= _signs(spectrum.shape[-2:])
     _trade_frequency_for_place(spectrum, spectrum.shape, inverse=True)
@@ -95,7 +124,14 @@ def local_spectrum(coefficients: ArrayLike, x: int, y: int) -> np.ndarray:
 
     Returns
     -------
-    Complex array of shape (..., 2 log2 height, 2 log2 width).
+    complex array of shape (..., 2 log2 height, 2 log2 width)
+        A row for each vertical band and a column for each horizontal one, from the most negative
+        frequency to the most positive.
+
+    Examples
+    --------
+    >>> local_spectrum(dost2(np.ones((16, 32))), x=20, y=5).shape
+    (8, 10)
     """
     array = finite_images(coefficients)
     height, width = array.shape[-2:]
