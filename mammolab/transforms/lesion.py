@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from skimage.transform import resize
 
-from .lesion_filters import blur, derivatives, pixel_loops
+from .lesion_filters import blur, derivatives, pixel_loops, spectrum_of
 from .lesion_margin import (
     ANGLES,
     GRID,
@@ -21,9 +21,7 @@ from .lesion_margin import (
     SIZE,
     TINY,
     find_margins,
-    margin_distances,
-    margin_normal,
-    ring_position,
+    margin_frame,
     ring_weights,
     to_polar,
     trace,
@@ -67,10 +65,11 @@ def _standardise(window: ArrayLike) -> np.ndarray:
 
 def _outline(margin: np.ndarray) -> np.ndarray:
     """Measure the margin's size, and how far it is off centre, oval, lobed or ragged."""
-    radius = margin.mean()
-    power = np.abs(np.fft.rfft(margin)[:40] / margin.sum()) ** 2
-    amplitudes = np.sqrt(np.add.reduceat(power, HARMONICS))
-    return np.array([radius, margin.std() / radius, *np.log(amplitudes + 1e-3)])
+    power = np.abs(spectrum_of(margin[None])[0]) ** 2
+    # Harmonic 0 is the mean, and the variance is the power of all the others.
+    relative = power / power[0]
+    amplitudes = np.sqrt(np.add.reduceat(relative[:40], HARMONICS))
+    return np.array([power[0] ** 0.5, relative[1:].sum() ** 0.5, *np.log(amplitudes + 1e-3)])
 
 
 @pixel_loops
@@ -107,7 +106,7 @@ def _spicules(sideways: np.ndarray) -> np.ndarray:
     bands = streaks[:, BANDS].reshape(len(STREAKS) * len(BANDS), -1)
     bands.sort()
     tail = bands.shape[1] // 16
-    return np.array([bands[:, :tail], bands[:, -tail:]]).mean(axis=2).T.ravel()
+    return np.array([bands[:, :tail], bands[:, -tail:]]).sum(axis=2).T.ravel() / tail
 
 
 def _measure(window: np.ndarray) -> Measures:
@@ -121,9 +120,8 @@ def _measure(window: np.ndarray) -> Measures:
         yield MARGIN, scale, _closure(fall[:, MARGIN_RADII], slope[:, MARGIN_RADII])
         yield SPICULE, scale, _spicules(sideways)
 
-    distances = margin_distances(margins)
-    normal = margin_normal(distances[0])
-    weights = ring_weights(ring_position(distances)).reshape(N_RINGS, GRID**2)
+    positions, normal = margin_frame(margins)
+    weights = ring_weights(positions).reshape(N_RINGS, GRID**2)
     for names, scale, maps in chain(
         derivative_maps(window, fine, normal),
         wavelet_maps(window, normal),
@@ -168,8 +166,8 @@ def lesion_rings(window: ArrayLike) -> np.ndarray:
     ndarray of int, of the window's shape
         0 and 1 inside the mass, 2 on its margin, 3 to 5 round it, and -1 farther out.
     """
-    position = ring_position(margin_distances(find_margins(_standardise(window)))[0])
-    rings = np.rint(resize(position, np.shape(window), order=1, mode="edge")).astype(int)
+    positions, _ = margin_frame(find_margins(_standardise(window)))
+    rings = np.rint(resize(positions[0], np.shape(window), order=1, mode="edge")).astype(int)
     return np.where(rings < N_RINGS, rings, -1)
 
 

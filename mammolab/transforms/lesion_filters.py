@@ -107,8 +107,10 @@ def gradient(image: np.ndarray) -> np.ndarray:
 
 
 @pixel_loops
-def _curvatures(slopes: np.ndarray, of_x: np.ndarray, of_y: np.ndarray) -> np.ndarray:
-    _, height, width = slopes.shape
+def _derivatives(image: np.ndarray) -> np.ndarray:
+    height, width = image.shape
+    slopes = gradient(image)
+    of_x, of_y = gradient(slopes[0]), gradient(slopes[1])
     parts = np.empty((5, height, width), np.float32)
     for y in range(height):
         for x in range(width):
@@ -125,8 +127,7 @@ def derivatives(image: np.ndarray, sigma: float) -> np.ndarray:
     The first and the last are complex, and take two layers each: five in all. The second
     derivative in a direction ``d`` is ``mean + (oriented * d.conj() ** 2).real``.
     """
-    slopes = gradient(blur(image, sigma))
-    return _curvatures(slopes, gradient(slopes[0]), gradient(slopes[1]))
+    return _derivatives(blur(image, sigma))
 
 
 @cache

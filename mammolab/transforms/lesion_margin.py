@@ -142,40 +142,45 @@ def find_margins(window: np.ndarray) -> np.ndarray:
     return trace(fall / np.sqrt(np.abs(fall) + TINY), (0.15, 0.03), _MARGIN_RADIUS)
 
 
-def margin_distances(margins: np.ndarray) -> np.ndarray:
-    """Give how far each point of the half-size grid lies outside each margin, in pixels."""
-    smooth = margins @ _SMOOTHING
-    return _distances(smooth, _RADIUS, _BEARING)
-
-
 @pixel_loops
-def _distances(margins: np.ndarray, radius: np.ndarray, bearing: np.ndarray) -> np.ndarray:
-    distances = np.empty((len(margins), GRID, GRID), np.float32)
+def _place(margins: np.ndarray, radius: np.ndarray, bearing: np.ndarray) -> np.ndarray:
+    places = np.empty((2, len(margins), GRID, GRID), np.float32)
     for n in range(len(margins)):
         for y in range(GRID):
             for x in range(GRID):
                 angle = int(bearing[y, x])
-                before, after = margins[n, angle], margins[n, angle + 1 - N_ANGLES]
-                margin = before + (bearing[y, x] - angle) * (after - before)
-                distances[n, y, x] = radius[y, x] - margin
-    return distances
+                before, after = margins[n, angle], margins[n, (angle + 1) % N_ANGLES]
+                distance = radius[y, x] - before - (bearing[y, x] - angle) * (after - before)
+                steps = (-1.5 if distance < 0 else 0.75) * (np.sqrt(abs(distance) + 4) - 2)
+                places[0, n, y, x], places[1, n, y, x] = distance, max(2 + steps, 0.0)
+    return places
 
 
-def margin_normal(distance: np.ndarray) -> np.ndarray:
-    """Give the complex unit vector that points across the margin, outwards, at each point."""
-    right, down = gradient(blur(distance, 1.5, truncate=4))
-    normal = right + 1j * down
-    return normal * (1 / (np.abs(normal) + TINY))
+@pixel_loops
+def _directions(slopes: np.ndarray) -> np.ndarray:
+    directions = np.empty((GRID, GRID), np.complex64)
+    for y in range(GRID):
+        for x in range(GRID):
+            right, down = slopes[0, y, x], slopes[1, y, x]
+            length = np.sqrt(right * right + down * down) + TINY
+            directions[y, x] = complex(right / length, down / length)
+    return directions
 
 
-def ring_position(distance: np.ndarray) -> np.ndarray:
-    """Give the ring number as a real value: 0 in the core, 2 on the margin, 5 in the surroundings.
+def margin_frame(margins: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Place each point of the half-size grid relative to some tracings of the margin.
 
-    Rings are narrowest at the margin, where the picture changes fastest. Those inside are closer
-    together than those outside, so that a small mass still has a core.
+    Returns
+    -------
+    positions : ndarray of shape (margins, rows, columns)
+        The ring number as a real value: 0 in the core, 2 on the margin, 5 in the surroundings.
+        Rings are narrowest at the margin, where the picture changes fastest. Those inside
+        are closer together than those outside, so that a small mass still has a core.
+    normal : complex ndarray of shape (rows, columns)
+        The unit vector that points across the first margin, outwards.
     """
-    steps = np.sqrt(np.abs(distance) + 4) - 2
-    return np.maximum(2 + np.where(distance < 0, -1.5 * steps, 0.75 * steps), 0)
+    distances, positions = _place(margins @ _SMOOTHING, _RADIUS, _BEARING)
+    return positions, _directions(gradient(blur(distances[0], 1.5, truncate=4)))
 
 
 @pixel_loops
