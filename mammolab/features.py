@@ -5,8 +5,7 @@ None of them learns from data. Each takes ``n_jobs``, its number of threads (-1:
 
 from collections.abc import Callable
 from functools import partial
-from multiprocessing import parent_process
-from typing import Literal, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -23,8 +22,6 @@ from .transforms.sphere import row_areas, smoothed_maps
 from .transforms.sphere_haar import face_areas, mesh_depth, spherical_haar
 
 PIXELS_A_BATCH = 2**17
-# Fewer lesions than this do not repay the seconds that workers take to start.
-WORTH_PROCESSES = 400
 
 
 def _stack(images: ArrayLike) -> np.ndarray:
@@ -58,21 +55,21 @@ class _ImageFeatures(TransformerMixin, BaseEstimator):
                 f"{self.image_shape_}. Cut them to that size."
             )
         size = max(1, PIXELS_A_BATCH // images[0].size)
-        batches = [images[rows] for rows in gen_batches(len(images), size)]
-        label, on = type(self).__name__, self._workers(len(images))
-        n_jobs = self.n_jobs if images[0].size >= self._pixels_for_threads else None
-        return np.concatenate(parallel_map(self._run, batches, label, n_jobs, on))
+        dtype, table = np.float32 if images.dtype == np.float32 else np.float64, list[np.ndarray]()
 
-    def _run(self, batch: np.ndarray) -> np.ndarray:
-        dtype = np.float32 if batch.dtype == np.float32 else np.float64
-        features = self._describe(finite_images(batch).astype(dtype, copy=False))
-        return np.asarray(features, dtype).reshape(len(batch), -1)
+        def fill(rows: slice) -> None:
+            batch = finite_images(images[rows]).astype(dtype, copy=False)
+            features = np.reshape(self._describe(batch), (len(batch), -1))
+            if not table:  # Should two threads get here at once, both use the first's.
+                table.append(np.empty((len(images), features.shape[1]), dtype))
+            table[0][rows] = features
+
+        n_jobs = self.n_jobs if images[0].size >= self._pixels_for_threads else None
+        parallel_map(fill, list(gen_batches(len(images), size)), type(self).__name__, n_jobs)
+        return table[0]
 
     def _describe(self, images: np.ndarray) -> ArrayLike:
         raise NotImplementedError
-
-    def _workers(self, n_images: int) -> Literal["threads", "processes"]:
-        return "threads"
 
     def __sklearn_tags__(self) -> Tags:
         return Tags(
@@ -259,11 +256,6 @@ class LesionFeatures(_ImageFeatures):
 
     def _describe(self, images: np.ndarray) -> ArrayLike:
         return [lesion_features(window) for window in images]
-
-    def _workers(self, n_images: int) -> Literal["threads", "processes"]:
-        # Many small array operations hold the interpreter's lock, so threads gain little here.
-        # But a child process could not end until its own idle workers had timed out.
-        return "processes" if n_images > WORTH_PROCESSES and not parent_process() else "threads"
 
     def get_feature_names_out(self, input_features: object = None) -> np.ndarray:
         """Names that give each feature's family, scale and ring."""

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import cache, partial
-from typing import Any, Literal, TypeVar
+from typing import Any, TypeVar
 
 from joblib import Parallel, delayed, effective_n_jobs
 from numba.core.compiler_lock import global_compiler_lock
@@ -17,11 +17,6 @@ from .progress import progress
 
 Item = TypeVar("Item")
 Output = TypeVar("Output")
-
-HINTS: dict[str, dict[str, Any]] = {
-    "processes": {"prefer": "processes", "max_nbytes": None},
-    "anywhere": {"prefer": "threads"},
-}
 
 _thread_pools = cache(ThreadpoolController)
 _this_thread = threading.local()
@@ -79,7 +74,7 @@ def parallel_map(
     items: Sequence[Item],
     label: str,
     n_jobs: int | None = -1,
-    on: Literal["threads", "processes", "anywhere"] = "threads",
+    anywhere: bool = False,
     each: Callable[[Item, Output], object] | None = None,
 ) -> list[Output]:
     """Return ``function(item)`` for each item, in order. A call from within another is serial.
@@ -90,8 +85,8 @@ def parallel_map(
         Names the progress bar, which shows after half a second unless ``TQDM_DISABLE`` is set.
     n_jobs : int or None
         The number of workers (-1: one for each core).
-    on : "threads", "processes" or "anywhere"
-        Anywhere means threads, unless ``joblib.parallel_config`` names a back end such as Dask.
+    anywhere : bool
+        The work runs in threads. With this, ``joblib.parallel_config`` may send it to Dask instead.
     each : function, optional
         Called here with each item and its output, as they arrive.
     """
@@ -100,8 +95,8 @@ def parallel_map(
     n_workers = 1 if nested else min(effective_n_jobs(n_jobs or 1), len(items))
     # Our workers fill the cores already, and BLAS's own threads would change the rounding.
     with one_blas_thread(), ExitStack() as stack:
-        if on != "threads" and not nested and n_jobs not in (None, 1):
-            arriving = Parallel(n_jobs, return_as="generator", **HINTS[on])(
+        if anywhere and not nested and n_jobs not in (None, 1):
+            arriving = Parallel(n_jobs, return_as="generator", prefer="threads")(
                 map(delayed(work), items)
             )
         elif n_workers > 1:  # joblib looks for results every 10 ms, too seldom for a short job.

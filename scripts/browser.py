@@ -107,5 +107,5 @@ def drag(page, slider, share):
     page.mouse.move(track["x"] + share * track["width"], track["y"], steps=8)
     page.evaluate(TIME_TO_NEXT_PICTURE)
     page.mouse.up()
-    timeout = "new Promise((_, fail) => setTimeout(fail, 120000, 'The picture did not change.'))"
+    timeout = "new Promise((_, fail) => setTimeout(fail, 30000, 'The picture did not change.'))"
     return page.evaluate(f"Promise.race([window.delay, {timeout}])") / 1000

@@ -48,10 +48,9 @@ def test_transformers(name, rois):
         transformer.transform(np.ones((1, 16, 64)))
 
 
-def test_lesion_features_are_the_same_from_worker_processes(rois, monkeypatch):
-    monkeypatch.setattr("mammolab.features.WORTH_PROCESSES", 10)
-    alone, shared = (ml.LesionFeatures(n_jobs).transform(rois.images[:40]) for n_jobs in (1, 2))
-    assert_array_equal(alone, shared)
+def test_lesion_features_are_the_same_on_any_number_of_threads(rois):
+    windows = rois.images[:20].repeat(4, axis=1).repeat(4, axis=2)
+    assert_array_equal(*(ml.LesionFeatures(n_jobs).transform(windows) for n_jobs in (1, 2)))
 
 
 def test_a_pipeline_in_a_search(rois):

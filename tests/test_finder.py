@@ -53,6 +53,7 @@ def test_marks_are_in_the_films_own_pixels(form, films, mass):
         (np.ones((300, 300, 3)), "2-D"),
         (np.full((300, 300), np.nan), "NaN"),
         (np.random.default_rng(0).random((300, 300)), "breast"),
+        (np.tile(np.linspace(0, 1, 300), (400, 1)), "breast"),
         (np.pad(np.ones((12, 90)), 150), "breast"),
     ],
 )

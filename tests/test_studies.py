@@ -120,6 +120,15 @@ def test_compare_pairs_models_and_adds_the_shortcuts(rois):
     assert table.loc["svm", "auc"] == pytest.approx(np.mean([run.metrics["auc"] for run in runs]))
 
 
+def test_beating_the_majority_class_agrees_with_the_models_own_interval(rois):
+    for model, samples in [(ml.dost_model(), rois.shuffled()), (ml.dost_model("svm"), rois)]:
+        ours, majority, *_ = ml.compare([model], samples, repeats=2).table.itertuples()
+        assert_allclose(
+            [majority.difference_low, majority.difference_high], [0.5 - ours.high, 0.5 - ours.low]
+        )
+        assert (majority.p_value < 0.05) == (ours.low > 0.5 or ours.high < 0.5)
+
+
 def test_a_paired_interval_is_that_of_a_plain_bootstrap(rois, random):
     test = ml.make_phantoms(90, signal=0.4, size=256, random_state=3).rois(32, "lesion")
     models = {"svm": ml.dost_model("svm"), "knn": ml.dost_model("knn")}

@@ -154,9 +154,7 @@ def test_slow_work_fades_the_picture_and_shows_its_progress(monkeypatch):
         parallel_map(time.sleep, [0.3] * n, "Naps", 1)
 
     view = ml.live(draw, n=(0, 3))
-    view.status.observe(
-        lambda change: seen.append((change.new, view._dom_classes)), "value"
-    )
+    view.status.observe(lambda change: seen.append((change.new, view._dom_classes)), "value")
     view.controls["n"].value = 3
     assert any("Naps" in text and "mammolab-stale" in classes for text, classes in seen)
     assert not view._dom_classes

@@ -168,7 +168,7 @@ class Checkpoints:
                 finished = self._start_again()
         to_do = [(number, job) for number, job in enumerate(jobs) if number not in finished]
         outputs = parallel_map(
-            partial(_unnumbered, function), to_do, "Sweep", n_jobs, "anywhere", self._save
+            partial(_unnumbered, function), to_do, "Sweep", n_jobs, anywhere=True, each=self._save
         )
         finished |= {number: output for (number, _), output in zip(to_do, outputs)}
         self._remove()

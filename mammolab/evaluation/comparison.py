@@ -95,24 +95,25 @@ class Comparison(Summarised):
                 n_fits = max(self.runs[key][0].n_fits(self.metric) for key in (first, name))
                 gaps = draws[name] - draws[first]
                 variance = float(np.mean([intervals.variance(gap, n_fits) for gap in gaps]))
-                if not np.array_equal(self.runs[name][0].scores, self._first[0].scores):
-                    variance += self._variance_floor(mean) + self._variance_floor(means[first])
-                gap = mean.value - means[first].value
-                rows[-1][3:] = gap, *intervals.paired_test(gap, variance, mean.n_patients)
+                rows[-1][3:] = intervals.difference(self.metric, mean, means[first], variance)
+                if (
+                    np.array_equal(self.runs[name][0].scores, self._first[0].scores)
+                    and not rows[-1][3]
+                ):
+                    rows[-1][3:] = 0, 0, 0, 1
         paired = ["difference", "difference_low", "difference_high", "p_value"]
         index = pd.Index(list(means), name="model", tupleize_cols=False)
         return pd.DataFrame(rows, index, [self.metric, "low", "high", *paired])
-
-    def _variance_floor(self, mean: intervals.Estimate) -> float:
-        """A perfect score is perfect in every draw, so its variance comes from its interval."""
-        width = np.ptp(intervals.interval(self.metric, mean))
-        return (width / 1.96) ** 2 if mean.variance < 1e-20 else 0
 
     def summary(self) -> Captioned:
         """The table under its caption."""
         repeats = [f"means of {len(self._first)} repeats"] * (len(self._first) > 1)
         method = [*repeats, "95% intervals", f"differences are from {next(iter(self.runs))}"]
-        return Captioned(self.table, "\n".join([self.caption, "; ".join(method), *self.remarks]))
+        caption = "\n".join([self.caption, "; ".join(method), *self.remarks])
+        p = self.table["p_value"]
+        return Captioned(
+            self.table.assign(p_value=p.astype(object).mask(p < 1e-4, "< 0.0001")), caption
+        )
 
 
 def compare(

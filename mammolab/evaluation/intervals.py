@@ -71,9 +71,14 @@ def interval(metric: str, estimate: Estimate) -> np.ndarray:
     return share_interval(value, spread, n_patients, n_fewest)
 
 
-def paired_test(difference: float, variance: float, n_patients: int) -> list[float]:
-    """The interval of a paired difference, and its two-sided p-value."""
-    error = np.sqrt(variance)
-    statistic = abs(difference) / max(error, 1e-12)
-    reach = _t(n_patients) * error
-    return [difference - reach, difference + reach, 2 * stdtr(n_patients - 1, -statistic)]
+def difference(metric: str, one: Estimate, other: Estimate, variance: float) -> list[float]:
+    """One less the other, with its interval and two-sided p-value, from the paired variance."""
+    gap, t = one.value - other.value, _t(one.n_patients)
+    below = above = t * np.sqrt(variance)
+    if min(one.variance, other.variance) < 1e-20:
+        # A constant or a perfect score is the same in every draw, so there is nothing to pair.
+        # The two intervals are combined instead (Newcombe 1998), and so they agree with this one.
+        reaches = [abs(interval(metric, each) - each.value) for each in (one, other)]
+        below, above = np.hypot(reaches[0], reaches[1][::-1])
+    statistic = t * abs(gap) / max(below if gap > 0 else above, 1e-12)
+    return [gap, gap - below, gap + above, 2 * stdtr(one.n_patients - 1, -statistic)]

@@ -131,5 +131,5 @@ def permutation_test(
     result.score(metric)
     shuffles = np.random.default_rng(random_state).integers(2**62, size=n_permutations).tolist()
     run = partial(_shuffled_run, rest, X, cohort, options)
-    table = pd.DataFrame(parallel_map(run, shuffles, "Shuffles", n_jobs, on="anywhere"))
+    table = pd.DataFrame(parallel_map(run, shuffles, "Shuffles", n_jobs, anywhere=True))
     return PermutationTest(result, table.reset_index(drop=True), metric)

@@ -46,7 +46,8 @@ class Scan:
         """Find and describe a film's candidates."""
         reduced, scale = _reduced(film)
         pyramid = Pyramid.of(reduced)
-        if background(resize(reduced, 64, 64)) < 0.02:
+        is_rectangle = np.mean(pyramid.depth > 0) > 0.99
+        if is_rectangle or background(resize(reduced, 64, 64)) < 0.02:
             raise ValueError("The image shows no outline of a breast against a dark background.")
         found = candidates(pyramid, N_CANDIDATES)
         rays, whole = describe(pyramid, found)

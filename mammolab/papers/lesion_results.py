@@ -31,8 +31,8 @@ def deep_cross_validation(masses: Samples, n_jobs: int = -1) -> Parts:
     aside = kept_aside(masses.patients)
     n_aside = len(set(masses.patients[aside]))
     yield (
-        f"The design was chosen on the other patients, so the {n_aside} who were kept aside "
-        "give the unbiased check:"
+        f"These {n_aside} patients were kept aside from the design of the deep part. The hand-made "
+        "features of both models were designed earlier, on a split that holds most of them."
     )
     rest, test = masses[~aside], masses[aside]
     yield compare(models, rest, baselines=False, test=test, n_jobs=n_jobs).summary()

@@ -79,7 +79,7 @@ def ecdf(feature: pd.Series, labels: np.ndarray, title: str = "", ax: Axes | Non
         seaborn.ecdfplot(x=feature[labels == label], color=colour, label=plain(label), ax=ax)
     ax.set(xlabel=plain(feature.name or ""), ylabel="share of the class")
     ax.locator_params(axis="x", nbins=4)
-    ax.legend(fontsize=8.5, frameon=False, loc="lower right")
+    ax.legend(fontsize=8.5, frameon=False, loc="best")
     return ax
 
 

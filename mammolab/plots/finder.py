@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.patches import Circle
+from matplotlib.patches import Circle, Rectangle
 
 from ..evaluation.froc import Froc
 from ..marks import NOTICE
@@ -57,7 +57,8 @@ def marks(
         ax.text(*place, f"{mark.score:.2f}", color=MARK, fontsize=9, ha="center", bbox=BACKING)
     places = pd.DataFrame(truth).reindex(columns=["x", "y", "radius"]).dropna(subset="x")
     for x, y, radius in places.fillna(height / 40).to_numpy(float):
-        ax.add_patch(Circle((x, y), radius, fill=False, color=TRUTH, lw=1.4, linestyle="--"))
+        square = (x - radius, y - radius), 2 * radius, 2 * radius  # A ring would hide under a mark.
+        ax.add_patch(Rectangle(*square, fill=False, color=TRUTH, lw=1.4, linestyle="--"))
     ax.set(xlim=(-0.5, width - 0.5), ylim=(height - 0.5, -0.5))
     ax.text(
         0.5, 0.012, NOTICE, color="w", fontsize=7, ha="center", transform=ax.transAxes, bbox=BACKING

@@ -10,7 +10,7 @@ from sklearn.calibration import calibration_curve
 from sklearn.metrics import roc_curve
 
 from ..evaluation.comparison import Comparison
-from ..evaluation.metrics import SHOWN
+from ..evaluation.metrics import SHOWN, check_metric
 from ..evaluation.permutation import PermutationTest
 from ..evaluation.result import Result
 from ..evaluation.sweeps import Sweep
@@ -169,8 +169,8 @@ def folds(
     ----------
     results : Result, Comparison or dict of Result
         One result, or several by name.
-    metric : "accuracy", "balanced_accuracy" or "auc"
-        The measure to draw.
+    metric : str
+        One of the measures in ``Result.metrics``.
     ax : Axes, optional
         Where to draw. By default, a new figure.
     title : str, optional
@@ -187,13 +187,15 @@ def folds(
     >>> result = ml.evaluate(ml.dost_model("nmc"), rois, n_folds=2)
     >>> ax = folds(result, "auc")
     """
+    check_metric(metric)
     named, ax = _named(results, ax, title)
     for marker, (name, result) in zip("osD^vP" * len(named), named.items()):
-        ax.plot(result.folds[metric], marker=marker, markersize=4, label=plain(name))
+        numbers = np.unique(result.fold)
+        values = [result.take(np.flatnonzero(result.fold == n)).score(metric) for n in numbers]
+        ax.plot(numbers, values, marker=marker, markersize=4, label=plain(name))
     ax.axhline(result.baseline[metric], color="grey", linestyle=":", label="majority class")
-    ax.set(
-        xlabel="fold", ylabel=NAMES.get(metric, metric), ylim=(0, 1.02), xticks=result.folds.index
-    )
+    ax.set(xlabel="fold", ylabel=NAMES.get(metric, metric), xticks=numbers)
+    ax.set_ylim(min(0, ax.get_ylim()[0]), max(1.02, ax.get_ylim()[1]))
     ax.legend(fontsize=8, ncols=3, frameon=False, loc="upper center", bbox_to_anchor=(0.5, -0.22))
     return ax
 

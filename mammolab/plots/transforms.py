@@ -202,6 +202,7 @@ def rings(
     >>> ax = rings(ml.make_phantoms(2, size=128).rois(64, "lesion").images[0])
     """
     ax, numbers = image(window, title, ax), lesion_rings(window)
+    effects = None if effects is None else list(effects)
     for ring in range(numbers.max() + 1):
         outline((numbers >= 0) & (numbers <= ring), ax, "white" if effects else SERIES_COLOURS[1])
     if effects:

@@ -75,6 +75,8 @@ class Explorer(View):
 
     def __init__(self, samples: Samples, **start: Any) -> None:
         check_samples(samples)
+        if samples.images.ndim != 3:
+            raise ValueError("The explorer needs images. For a table of numbers, use sweep.")
         self.samples, self.dashboard, self.seed = samples, Dashboard(), 0
         self.pins: dict[str, tuple[str, Result]] = {}
         self.shuffles: dict[str, dict[int, float]] = defaultdict(dict)  # AUCs, by setting and seed.
