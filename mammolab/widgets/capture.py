@@ -31,7 +31,7 @@ def _margins(figure: Figure) -> tuple[Any, ...]:
         facts += [ax.axison, ax.get_aspect(), bool(ax.legend_), size(ax.title)]
         for axis in (ax.xaxis, ax.yaxis) if ax.axison else ():
             ticks = axis.get_major_formatter().format_ticks(list(axis.get_majorticklocs()))
-            facts += [size(axis.label), max(map(len, ticks), default=0)]
+            facts += [size(axis.label), max((len(str(tick)) for tick in ticks), default=0)]
     return tuple(facts)
 
 
