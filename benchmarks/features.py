@@ -34,7 +34,7 @@ def main():
             if name == "DOST" and images is large:
                 continue  # Its sides are no powers of two.
             jobs = [baseline, transformer(n_jobs=1).transform, transformer().transform]
-            repeats = 1 if images is large else 5
+            repeats = 2 if images is large else 5
             times, (expected, ours, _) = zip(
                 *(timed(partial(job, images), repeats) for job in jobs)
             )

@@ -93,7 +93,7 @@ def main():
         forests("mini-MIAS", kept, rois.labels, "200x", (1, 25))
     forests("DDSM", wide[:, :11000].copy(), masses.labels, "25x", (1, 1))
 
-    kept = ml.WelchSelector().fit_transform(wide, masses.labels).astype(float)
+    kept = ml.WelchSelector().fit_transform(wide, masses.labels)
     (theirs, expected), (ours, margins) = (
         timed(
             partial(cross_val_predict, svm, kept, masses.labels, cv=10, method="decision_function"),

@@ -128,6 +128,8 @@ class DOSTFeatures(_ImageFeatures):
     (3, 256)
     """
 
+    _pixels_for_threads = 200**2
+
     def __init__(self, kind: str = "magnitude", n_jobs: int | None = -1) -> None:
         self.kind = kind
         self.n_jobs = n_jobs

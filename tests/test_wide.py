@@ -21,6 +21,9 @@ import mammolab as ml
 def test_the_answers_are_scikit_learns(name, options, width, n_classes, random, tmp_path):
     y = random.integers(n_classes, size=160)
     X = 3 * random.normal(size=(160, width)) + random.normal(size=(n_classes, width))[y]
+    options = options | (
+        {"tol": 1e-9} if name == "svm" else {}
+    )  # Or rounding moves where it stops.
     ours = ml.make_classifier(name, **options)[-1]
     plain = svm.SVC if name == "svm" else discriminant_analysis.QuadraticDiscriminantAnalysis
     theirs = plain(**ours.get_params()).fit(X[:100], y[:100])
@@ -28,4 +31,7 @@ def test_the_answers_are_scikit_learns(name, options, width, n_classes, random, 
     for model in (ours, ml.load_model(tmp_path / "model.skops")):
         assert_array_equal(model.predict(X[100:]), theirs.predict(X[100:]))
         assert_allclose(model.decision_function(X), theirs.decision_function(X), atol=1e-6)
+    single = ml.make_classifier(name, **options)[-1].fit((X[:100] + 50).astype("f4"), y[:100])
+    expected = theirs.decision_function(X)
+    assert_allclose(single.decision_function((X + 50).astype("f4")), expected, rtol=0.01, atol=0.01)
     assert len(np.unique(theirs.predict(X))) > 1

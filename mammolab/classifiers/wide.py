@@ -9,7 +9,6 @@ from typing import Any, Self
 import numpy as np
 from scipy import linalg
 from sklearn import discriminant_analysis, svm
-from sklearn.metrics.pairwise import rbf_kernel
 
 from ..validation import checked_training_data, query_data
 
@@ -19,6 +18,14 @@ MOST_SAMPLES = 10_000  # The kernel matrix then takes 0.8 GB.
 
 def _is_wide(X: Any) -> bool:
     return isinstance(X, np.ndarray) and X.ndim == 2 and X.shape[1] >= MANY_FEATURES
+
+
+def _squared_distances(rows: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """In the precision of the known rows. About their mean, single precision loses little."""
+    centred = known - (mean := known.mean(axis=0))
+    others = centred if rows is known else (rows - mean).astype(known.dtype)
+    across, down = (np.einsum("ij,ij->i", each, each).astype(float) for each in (centred, others))
+    return (down[:, None] + across - 2 * (others @ centred.T)).clip(0)
 
 
 class SVC(svm.SVC):
@@ -31,11 +38,11 @@ class SVC(svm.SVC):
             return super().fit(X, y, sample_weight)
         self._validate_params()
         rows, labels = checked_training_data(self, X, y)
-        rows, width = rows.astype(float), rows.shape[1]
-        named = {"scale": 1 / (width * (rows.var() or 1 / width)), "auto": 1 / width}
-        gamma = named.get(self.gamma, self.gamma)
+        width, squares = rows.shape[1], _squared_distances(rows, rows)
+        named = {"scale": 1 / (width * (float(rows.var()) or 1 / width)), "auto": 1 / width}
+        gamma = float(named[self.gamma] if self.gamma in named else self.gamma)
         solver = svm.SVC(**self.get_params() | {"kernel": "precomputed", "gamma": gamma})
-        solver.fit(rbf_kernel(rows, gamma=gamma), labels, sample_weight)
+        solver.fit(np.exp(-gamma * squares), labels, sample_weight)
         fitted = {k: v for k, v in vars(solver).items() if k not in self.get_params()}
         self.__dict__.update(fitted, n_features_in_=width, shape_fit_=rows.shape, gamma_=gamma)
         self.support_vectors_, self._gamma = rows[solver.support_], gamma
@@ -44,7 +51,10 @@ class SVC(svm.SVC):
     def _dense_decision_function(self, X: np.ndarray) -> np.ndarray:
         if not hasattr(self, "gamma_"):
             return super()._dense_decision_function(X)
-        kernel, ends = rbf_kernel(X, self.support_vectors_, self.gamma_), self._n_support.cumsum()
+        kernel, ends = (
+            np.exp(-self.gamma_ * _squared_distances(X, self.support_vectors_)),
+            self._n_support.cumsum(),
+        )
         own = [slice(end - count, end) for end, count in zip(ends, self._n_support)]
         margins = [
             kernel[:, own[a]] @ self._dual_coef_[b - 1, own[a]]

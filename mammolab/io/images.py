@@ -170,7 +170,7 @@ def read_image(path: PathLike) -> np.ndarray:
                 "its range is unknown. Save it with 8 to 16 bits, or as floats in 0 to 1."
             )
         grey = to_grey(pixels).astype(np.float32, order="C")
-        return (white - grey if inverted else grey) / np.float32(white)
+        return np.divide(white - grey if inverted else grey, np.float32(white), out=grey)
 
 
 def read_mask(path: PathLike) -> np.ndarray:

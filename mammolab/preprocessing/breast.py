@@ -126,10 +126,10 @@ def breast_mask(film: Floats) -> Mask:
     body = _thickest_part(bright)
     # A label's halo can touch the skin, so the two are parted along the darkest line between them.
     markers = np.where(body, 1, 2 * bright)
-    core = ndimage.minimum_filter(body, 3)  # is not in doubt, and slow to flood
+    core = ~_grown(~body, 3, 3)  # is not in doubt, and slow to flood
     outline = (watershed(-small, markers, mask=exposed & ~core) == 1) | (exposed & core)
     outline = _thickest_part(_without_spurs(ndimage.binary_fill_holes(outline)))
-    outline = ndimage.grey_closing(outline, (15, 1))  # mends notches left by specks near the skin
+    outline = ~_grown(~_grown(outline, 15, 1), 15, 1)  # mends notches left by specks
     outline &= ~(_tape(small, outline) | _lettering(sharp, outline))
     smooth = ndimage.gaussian_filter(outline.astype(np.float32), 2)
     return (resize(smooth, *film.shape) > 0.5) & (film.max(axis=0) > 0)  # never any black padding
@@ -203,15 +203,25 @@ def _lettering(film: Floats, outline: Mask) -> Mask:
     strokes[: len(upper)] = upper - ground > np.maximum(ground, LETTER_CONTRAST)
     _, left, _, right = bounding_box(outline)
     strokes[:5] = strokes[:, : left + 10] = strokes[:, max(right - 10, 0) :] = False  # film edges
-    strokes &= outline & ~ndimage.minimum_filter(outline, 31)
+    strokes &= outline & _grown(~outline, 31, 31)
     if strokes.sum() < 8:  # a calcification, or the pellet that marks a lump
         return np.zeros_like(outline)
-    return ndimage.maximum_filter(strokes, 11)
+    return _grown(strokes, 11, 11)
+
+
+def _grown(mask: Mask, height: int, width: int, outside: bool = False) -> Mask:
+    """Dilate by a rectangle of odd sides. SciPy's filters work in floats, at ten times the cost."""
+    grown = np.pad(mask, [(height // 2,), (width // 2,)], constant_values=outside)
+    for _ in range(height - 1):
+        grown = grown[1:] | grown[:-1]
+    for _ in range(width - 1):
+        grown = grown[:, 1:] | grown[:, :-1]
+    return grown
 
 
 def _without_spurs(mask: Mask) -> Mask:
     """Remove whatever is as flat as a strip of tape or as narrow as a fold of belly skin."""
-    return ndimage.grey_opening(mask, (21, 15), mode="constant")
+    return _grown(~_grown(~mask, 21, 15, outside=True), 21, 15)
 
 
 def _thickest_part(mask: Mask) -> Mask:
