@@ -40,7 +40,7 @@ class SVC(svm.SVC):
         rows, labels = checked_training_data(self, X, y)
         width, squares = rows.shape[1], _squared_distances(rows, rows)
         named = {"scale": 1 / (width * (float(rows.var()) or 1 / width)), "auto": 1 / width}
-        gamma = float(named[self.gamma] if self.gamma in named else self.gamma)
+        gamma = named[self.gamma] if isinstance(self.gamma, str) else self.gamma
         solver = svm.SVC(**self.get_params() | {"kernel": "precomputed", "gamma": gamma})
         solver.fit(np.exp(-gamma * squares), labels, sample_weight)
         fitted = {k: v for k, v in vars(solver).items() if k not in self.get_params()}
