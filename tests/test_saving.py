@@ -100,6 +100,8 @@ def test_format_1_files_still_open_and_predict_the_same(name, phantoms):
     [
         ("lesion", {"window": "lesion", "size": 32}),
         ("breasts", {"window": "breast", "size": [32, 32], "remove_pectoral": True}),
+        ("svm", {"window": "fixed", "size": 16}),
+        ("qdc", {"window": "fixed", "size": 16}),
     ],
 )
 def test_format_2_files_still_open_and_predict_the_same(name, cut):
@@ -108,6 +110,11 @@ def test_format_2_files_still_open_and_predict_the_same(name, cut):
     images = stored[f"{name}_images"]
     table = ml.predict(model, ml.Samples(images, ["benign"] * len(images)))
     assert_allclose(table.filter(like="score_"), stored[name], atol=1e-3)
+
+
+def test_a_stored_finder_still_marks_the_same():
+    stored, finder = np.load(STORED / "format2.npz"), ml.load_model(STORED / "format2-finder.skops")
+    assert_allclose(finder.find(stored["finder_film"]), stored["finder"], atol=0.02)
 
 
 def test_what_cannot_be_saved_or_opened(rois, tmp_path):
