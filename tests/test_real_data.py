@@ -61,7 +61,8 @@ def test_normal_windows_lie_in_tissue_at_the_lesions_places(window, seed, mias):
 
 
 def test_the_checksum_is_that_of_the_real_films(real_data):
-    assert ml.fetch_mias(real_data, url="http://127.0.0.1:0/") == real_data / "all-mias.tar.gz"
+    found = ml.fetch_mias(real_data, url="http://127.0.0.1:0/")
+    assert found.samefile(real_data / "all-mias.tar.gz")
 
 
 def test_the_readme_example(real_data, monkeypatch):
