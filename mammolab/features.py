@@ -21,7 +21,7 @@ from .transforms.lesion import lesion_feature_table, lesion_features
 from .transforms.sphere import row_areas, smoothed_maps
 from .transforms.sphere_haar import face_areas, mesh_depth, spherical_haar
 
-PIXELS_A_BATCH = 2**17
+PIXELS_A_BATCH = 2**18
 
 
 def _stack(images: ArrayLike) -> np.ndarray:

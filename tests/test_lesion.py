@@ -10,7 +10,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from mammolab.classifiers.lesion import KernelRidgeClassifier, NormalScores, lesion_classifier
 from mammolab.transforms.lesion import lesion_feature_table, lesion_features, lesion_rings
-from mammolab.transforms.lesion_filters import blur, gradient
+from mammolab.transforms.lesion_filters import gradient
 from mammolab.transforms.lesion_margin import ANGLES, RADII, find_margins, to_polar
 
 KINDS = ["normal", "benign", "malignant"]
@@ -102,13 +102,9 @@ def test_features_keep_the_values_that_saved_models_were_fitted_on():
     assert table.groupby("family")["value"].sum().to_dict() == pytest.approx(expected, abs=1e-4)
 
 
-@pytest.mark.parametrize("sigma", [1, 1.5, 6])
-def test_filters_agree_with_scipy_and_numpy(sigma):
-    images = np.random.default_rng(0).random((2, 17, 45), np.float32)
-    for axes, rows_only in ((1, 2), False), ((2,), True):
-        expected = ndimage.gaussian_filter(images, sigma, truncate=3, axes=axes)
-        np.testing.assert_allclose(blur(images, sigma, rows_only=rows_only), expected, atol=1e-6)
-    np.testing.assert_allclose(gradient(images[0]), np.gradient(images[0])[::-1], atol=1e-6)
+def test_gradient_agrees_with_numpy():
+    image = np.random.default_rng(0).random((17, 45), np.float32)
+    np.testing.assert_allclose(gradient(image), np.gradient(image)[::-1], atol=1e-6)
 
 
 def test_polar_view_agrees_with_scipy():

@@ -121,12 +121,15 @@ def _fit_kernel_ridge(
 ) -> tuple[np.ndarray, float]:
     """As `fit_ridge`, with a weight for each sample. The kernel then needs no basis."""
     targets = members - members.mean(axis=0)
-    gram = kernel + alpha * np.eye(len(kernel))
-    scores = np.empty_like(targets)
+    gram = kernel + np.diag(np.full(len(kernel), alpha))
+    root = linalg.cholesky(gram.T, lower=True, overwrite_a=True)
+    inverse_root, _ = linalg.lapack.dtrtri(root, lower=True, overwrite_c=True)
+    weights, scores = inverse_root.T @ (inverse_root @ targets), np.empty_like(targets)
+    # A fold's held-out errors follow from its block of the inverse, with no refit.
     for out in _inner_folds(members):
-        columns = gram.compress(~out, axis=1)
-        scores[out] = columns[out] @ _solve(columns[~out], targets[~out])
-    return _solve(gram, targets), _fit_slope(scores, members)
+        rows = inverse_root.T[out]
+        scores[out] = targets[out] - _solve(rows @ rows.T, weights[out])
+    return weights, _fit_slope(scores, members)
 
 
 def _inner_folds(members: np.ndarray) -> Iterator[np.ndarray]:
@@ -199,18 +202,19 @@ def _interpolate(columns: np.ndarray, quantiles: np.ndarray, scores: np.ndarray)
     for column in range(len(columns)):
         knots = quantiles[column]
         for row in range(columns.shape[1]):
-            value, n_below, n_above = columns[column, row], 0, 0
+            value, first = columns[column, row], 0
             # Counting compares many knots at once, and so is quicker than a binary search.
             for k in range(len(knots)):
-                n_below += knots[k] < value
-                n_above += knots[k] > value
-            first, last = n_below, len(knots) - 1 - n_above
+                first += knots[k] < value
+            last = first - 1
+            while last + 1 < len(knots) and knots[last + 1] == value:
+                last += 1
             if np.isnan(value):
                 continue
             if first <= last:  # Tied values get a middle score, and so a constant feature zero.
                 score = (scores[first] + scores[last]) / 2
-            elif n_below == 0 or n_above == 0:
-                score = scores[0] if n_above else scores[-1]
+            elif first == 0 or first == len(knots):
+                score = scores[-1] if first else scores[0]
             else:
                 share = (value - knots[last]) / (knots[first] - knots[last])
                 score = scores[last] + share * (scores[first] - scores[last])

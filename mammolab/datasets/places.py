@@ -9,6 +9,7 @@ import pandas as pd
 from ..io.numbers import read_numbers
 from ..io.problems import each_file
 from ..io.tables import refuse_rows
+from ..preprocessing.filters import percentile
 from ..preprocessing.windows import mask_circle
 from .study import BOX, PLACE
 
@@ -109,7 +110,7 @@ def on_mass(points: np.ndarray, masses: pd.DataFrame) -> np.ndarray:
 def background(image: np.ndarray, x: float = np.nan, y: float = np.nan) -> float:
     """The share of an image that is as dark as bare film, or of the pixels round a point in it."""
     sample = image[:: 1 + len(image) // 128, :: 1 + image.shape[1] // 128]
-    darkest, brightest = np.percentile(sample, [1, 99])
+    darkest, brightest = percentile(sample, [1, 99])
     if not np.isnan(x):
         row, column = round(y), round(x)
         sample = image[max(row - 4, 0) : row + 4, max(column - 4, 0) : column + 4]

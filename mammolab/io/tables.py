@@ -134,7 +134,7 @@ def _body(rows: Iterator[Row], start: int, header: Row) -> pd.DataFrame:
             raise ValueError(f"row {number} opens a quote that swallows the rows below. Close it.")
         repeats_header = row[named:][:1] == [] or row[named].casefold() == folded[named]
         if text and not (repeats_header and [cell.casefold() for cell in row] == folded):
-            body[number] = row
+            body[number] = tuple(row)  # The garbage collector soon stops looking at a tuple.
     _check_size(0, len(body) * max(map(len, body.values()), default=0))
     columns = zip_longest(header, zip_longest(*body.values(), fillvalue=""))
     used = [(n, name, cells) for n, (name, cells) in enumerate(columns) if name or any(cells or ())]

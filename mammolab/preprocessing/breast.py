@@ -10,8 +10,9 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import ndimage
 from skimage.segmentation import watershed
 
+from .filters import blur, dilate, erode, grey_opening, percentile
 from .pectoral import Floats, Mask, bounding_box, pectoral_mask
-from .windows import resize
+from .windows import enlarge_mask, resize
 
 WORKING_SIZE = 256  # the longer side of the copy on which the outline is found
 
@@ -101,7 +102,7 @@ def isolate_breast(
     mask = coverage >= min(0.5, coverage.max())
     # Averaging over tissue alone keeps the muscle and the background from bleeding into the rim.
     values = resize(crop * tissue, height, width)[mask] / coverage[mask]
-    darkest, brightest = np.percentile(values, [1, 99])
+    darkest, brightest = percentile(values, [1, 99])
     image = np.zeros((height, width), np.float32)
     image[mask] = ((values - darkest) / max(brightest - darkest, 1e-6)).clip(0, 1)
     return Breast(image, mask, flipped, box)
@@ -126,13 +127,14 @@ def breast_mask(film: Floats) -> Mask:
     body = _thickest_part(bright)
     # A label's halo can touch the skin, so the two are parted along the darkest line between them.
     markers = np.where(body, 1, 2 * bright)
-    core = ~_grown(~body, 3, 3)  # is not in doubt, and slow to flood
+    core = erode(body, 3, 3)  # is not in doubt, and slow to flood
     outline = (watershed(-small, markers, mask=exposed & ~core) == 1) | (exposed & core)
-    outline = _thickest_part(_without_spurs(ndimage.binary_fill_holes(outline)))
-    outline = ~_grown(~_grown(outline, 15, 1), 15, 1)  # mends notches left by specks
+    outline = _thickest_part(_without_spurs(_without_holes(outline)))
+    outline = erode(dilate(outline, 15, 1), 15, 1)  # mends notches left by specks
     outline &= ~(_tape(small, outline) | _lettering(sharp, outline))
-    smooth = ndimage.gaussian_filter(outline.astype(np.float32), 2)
-    return (resize(smooth, *film.shape) > 0.5) & (film.max(axis=0) > 0)  # never any black padding
+    mask = enlarge_mask(blur(outline, 2, truncate=4), *film.shape)
+    mask &= film.max(axis=0) > 0  # never any black padding
+    return mask
 
 
 def faces_left(mask: Mask) -> bool:
@@ -164,8 +166,8 @@ def _working_copies(film: Floats) -> tuple[Floats, Floats]:
     sharp = resize(film, height, width)
     if not np.isfinite(sharp).all():
         raise ValueError("The film holds NaN or infinite values. Replace them, or leave it out.")
-    small = ndimage.grey_opening(sharp, 3)
-    darkest, brightest = np.percentile(small, [0.5, 99])
+    small = grey_opening(sharp, 3)
+    darkest, brightest = percentile(small, [0.5, 99])
     if brightest - darkest < 1e-3:
         raise ValueError("The film is blank, so it shows no breast. Check the image file.")
     return (sharp - darkest) / (brightest - darkest), (small - darkest) / (brightest - darkest)
@@ -173,10 +175,10 @@ def _working_copies(film: Floats) -> tuple[Floats, Floats]:
 
 def _background(film: Floats) -> Floats:
     """Estimate the brightness of bare film, row by row, as scanners leak light at the ends."""
-    padding = np.percentile(film, 90, axis=0) <= 0
+    padding = (film <= 0).mean(axis=0) > 0.9
     unpadded = film if padding.all() else film[:, ~padding]
     overall = np.median(unpadded[unpadded <= max(unpadded.min(), BACKGROUND_LIMIT)])
-    by_row = np.percentile(unpadded, 10, axis=1, keepdims=True)
+    by_row = percentile(unpadded, 10, axis=1)[:, None]
     leak = np.where(by_row < BACKGROUND_LIMIT, by_row - overall, 0).clip(0)
     # In the middle rows the breast may span the film, and its faint rim would pass for a leak.
     near_end = np.interp(np.linspace(0, 1, len(film)), [0.1, 0.2, 0.85, 0.95], [1, 0, 0, 1])
@@ -185,11 +187,11 @@ def _background(film: Floats) -> Floats:
 
 def _tape(film: Floats, outline: Mask) -> Mask:
     """Mark the rows above a sharp, level step across the top of the breast: tape, or a border."""
-    end = len(film) // 8
-    slopes = ndimage.correlate1d(film[: end + 5], [-1, 0, 1], axis=0, mode="nearest")
+    end, at_top = len(film) // 8, outline[:4].any(axis=0)
+    slopes = ndimage.correlate1d(film[: end + 5, at_top], [-1, 0, 1], axis=0, mode="nearest")
     # Tissue brightens steeply below the skin too, but goes on doing so for many rows.
     steps = np.abs(slopes - ndimage.median_filter(slopes, (9, 1)))[:end] > TAPE_CONTRAST
-    inside = outline[:end] & outline[:4].any(axis=0)
+    inside = outline[:end, at_top]
     edges = np.flatnonzero((steps & inside).sum(axis=1) > np.maximum(0.6 * inside.sum(axis=1), 15))
     return np.arange(len(film))[:, None] < (edges[-1] + 2 if edges.size else 0)
 
@@ -198,36 +200,34 @@ def _lettering(film: Floats, outline: Mask) -> Mask:
     """Mark thin, bright strokes on the breast's faint rim, with the plate that bears them."""
     # Markers are put on the side of the armpit. Lower down, such strokes are folds of skin.
     upper = film[: len(film) // 3 + 1]
-    ground = ndimage.grey_opening(upper, 5)
+    ground = grey_opening(upper, 5)
     strokes = np.zeros_like(outline)
     strokes[: len(upper)] = upper - ground > np.maximum(ground, LETTER_CONTRAST)
     _, left, _, right = bounding_box(outline)
     strokes[:5] = strokes[:, : left + 10] = strokes[:, max(right - 10, 0) :] = False  # film edges
-    strokes &= outline & _grown(~outline, 31, 31)
+    strokes &= outline & dilate(~outline, 31, 31)
     if strokes.sum() < 8:  # a calcification, or the pellet that marks a lump
         return np.zeros_like(outline)
-    return _grown(strokes, 11, 11)
+    return dilate(strokes, 11, 11)
 
 
-def _grown(mask: Mask, height: int, width: int, outside: bool = False) -> Mask:
-    """Dilate by a rectangle of odd sides. SciPy's filters work in floats, at ten times the cost."""
-    grown = np.pad(mask, [(height // 2,), (width // 2,)], constant_values=outside)
-    for _ in range(height - 1):
-        grown = grown[1:] | grown[:-1]
-    for _ in range(width - 1):
-        grown = grown[:, 1:] | grown[:, :-1]
-    return grown
+def _without_holes(mask: Mask) -> Mask:
+    """Fill whatever background does not reach the border."""
+    regions, _ = ndimage.label(np.pad(~mask, 1, constant_values=True))
+    return regions[1:-1, 1:-1] != regions[0, 0]
 
 
 def _without_spurs(mask: Mask) -> Mask:
     """Remove whatever is as flat as a strip of tape or as narrow as a fold of belly skin."""
-    return _grown(~_grown(~mask, 21, 15, outside=True), 21, 15)
+    return dilate(erode(mask, 21, 15, outside=False), 21, 15)
 
 
 def _thickest_part(mask: Mask) -> Mask:
     """Keep the region that holds the largest square: a frame may beat the breast in area."""
     if not mask.any():
         raise ValueError("The film shows nothing as large as a breast. Check the image file.")
+    regions, count = ndimage.label(mask)
+    if count == 1:
+        return mask
     depth = ndimage.distance_transform_cdt(np.pad(mask, 1))[1:-1, 1:-1]
-    regions, _ = ndimage.label(mask)
     return regions == regions.flat[depth.argmax()]

@@ -4,8 +4,8 @@ from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import ndimage
 
+from .filters import blur, percentile
 from .windows import resize
 
 Floats = NDArray[np.float32]
@@ -55,11 +55,15 @@ def pectoral_mask(film: Floats, breast: Mask) -> Mask:
     scores = weights * _edge_evidence(image, inside).take(samples).mean(axis=1)
     best = shapes[scores.argmax()]
     likely = scores.max() >= LEAST_SCORE and _is_oblique(inside, scores.max())
+    muscle = np.zeros(breast.shape, bool)
     if not (likely and _is_muscle(image, inside, _edge(np.arange(GRID), *best))):
-        return np.zeros(breast.shape, bool)
+        return muscle
     rows, columns = ((np.arange(n) + 0.5) * m / n for n, m in zip(film.shape, shape))
     reach = left + scale * (_edge((rows - top) / scale - 0.5, *best) + 0.5)
-    return breast & (columns < reach[:, None]) & (rows < top + scale * (best[1] + 0.5))[:, None]
+    widths = columns.searchsorted(reach[rows < top + scale * (best[1] + 0.5)])
+    corner = np.s_[: len(widths), : widths.max(initial=0)]
+    muscle[corner] = breast[corner] & (np.arange(widths.max(initial=0)) < widths[:, None])
+    return muscle
 
 
 def _edge(rows: NDArray, width: NDArray, length: NDArray, bulge: NDArray) -> NDArray:
@@ -88,13 +92,13 @@ def _candidate_edges() -> tuple[NDArray, NDArray, NDArray]:
 
 def _edge_evidence(image: Floats, inside: Mask) -> Floats:
     """Rate each (tilt, row, column) as a piece of an edge that is bright on its upper left."""
-    slopes = np.array(np.gradient(-image)) / max(np.percentile(image, 95), 1e-6)
+    slopes = np.array(np.gradient(-image)) / max(percentile(image, 95), 1e-6)
     # The film's own borders are edges too.
     slopes[:, :, :3], slopes[:, :3] = slopes[:, :, 3:4], slopes[:, 3:4]
     # So is a bright strip along the chest wall, which is measured below most of the muscle.
     slopes[1, :, :16] -= np.median(slopes[1, GRID // 2 :, :16], axis=0).clip(0)
     # Taking off the broad trend leaves steps, and discounts the slow fading towards the skin.
-    fine, broad = (ndimage.gaussian_filter(slopes, (0, sigma, sigma)) for sigma in (1.2, 5))
+    fine, broad = (blur(slopes, sigma, truncate=4) for sigma in (1.2, 5))
     down, across = fine - 0.7 * broad
     strength = np.hypot(down, across)
     strength /= strength + 0.006  # saturates, so that a faint edge counts nearly as a strong one

@@ -5,9 +5,9 @@ from the top of the breast to the bottom.
 """
 
 import numpy as np
-from scipy import ndimage
 
 from .breast import BACKGROUND_LIMIT, WORKING_SIZE, breast_mask, faces_left
+from .filters import erode
 from .pectoral import pectoral_mask
 from .windows import resize
 
@@ -42,7 +42,7 @@ def _tissue(film: np.ndarray, small: np.ndarray, breast: np.ndarray) -> np.ndarr
         darkest = darkest.take(block, axis=0, mode="clip").min(axis=0).T
     tissue = breast & ~muscle & (darkest >= small / 2) & (small > BACKGROUND_LIMIT * small.max())
     tissue[[0, -1]] = False
-    inner = ndimage.minimum_filter(tissue, 5)
+    inner = erode(tissue, 5, 5)
     return inner if inner[::2, ::2].any() else breast
 
 

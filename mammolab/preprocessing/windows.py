@@ -3,12 +3,26 @@
 import numpy as np
 from PIL import Image
 
+HALF = 0.5 + 1e-6  # On a straight edge a pixel can be exactly half, and rounding must not decide.
+
 
 def resize(image: np.ndarray, height: int, width: int, sharp: bool = False) -> np.ndarray:
     """Resize without aliasing. ``sharp`` keeps fine texture, but is slower and may overshoot."""
+    if image.shape == (height, width):
+        return np.array(image, np.float32, order="C")
     picture = Image.fromarray(np.ascontiguousarray(image, np.float32))
     method, gap = (Image.Resampling.BICUBIC, 4) if sharp else (Image.Resampling.BILINEAR, 1)
     return np.array(picture.resize((width, height), method, reducing_gap=gap))
+
+
+def enlarge_mask(smooth: np.ndarray, height: int, width: int) -> np.ndarray:
+    """Where a blurred mask is above a half, once it is resized."""
+    # Only the columns that hold any of it are enlarged downwards, which is most of the work.
+    wide, mask = resize(smooth, len(smooth), width), np.zeros((height, width), bool)
+    if (used := np.flatnonzero(wide.max(axis=0) > HALF)).size:
+        columns = slice(used[0], used[-1] + 1)
+        mask[:, columns] = resize(wide[:, columns], height, used[-1] + 1 - used[0]) > HALF
+    return mask
 
 
 def as_window(image: np.ndarray, size: int) -> np.ndarray:

@@ -11,7 +11,8 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from skimage.transform import resize
 
-from .lesion_filters import blur, derivatives, pixel_loops, spectrum_of
+from ..preprocessing.filters import blur
+from .lesion_filters import derivatives, pixel_loops, spectrum_of
 from .lesion_margin import (
     ANGLES,
     GRID,

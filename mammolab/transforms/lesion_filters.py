@@ -8,67 +8,12 @@ from functools import cache
 
 import numpy as np
 from ducc0 import fft
-from scipy import ndimage
 
 from ..compiled import compiled
-
-TAPS_AT_ONCE = 7
+from ..preprocessing.filters import as_stack, blur
 
 # These options let the compiler work on many pixels at once.
 pixel_loops = compiled(fastmath=True, error_model="numpy")
-
-
-def as_stack(images: np.ndarray) -> np.ndarray:
-    """Give images the one type and layout for which the loops are compiled."""
-    return np.ascontiguousarray(images, np.float32).reshape(-1, *images.shape[-2:])
-
-
-@cache
-def _gaussian(size: int, sigma: float, truncate: float) -> tuple[np.ndarray, int]:
-    """Give the weight of each neighbour (row) for each pixel of a line (column), and the reach."""
-    identity, reach = np.eye(size, dtype=np.float32), int(truncate * sigma + 0.5)
-    matrix = ndimage.gaussian_filter1d(identity, sigma, axis=0, radius=reach)
-    n_taps = TAPS_AT_ONCE * (2 * reach // TAPS_AT_ONCE + 1)
-    padded = np.pad(matrix, [(0, 0), (reach, n_taps)])
-    return np.array([padded.diagonal(tap) for tap in range(n_taps)]), reach
-
-
-# The sums keep their order: in a saturated patch, later ratios magnify any change in rounding.
-@compiled(fastmath={"contract"})
-def _convolve(
-    images: np.ndarray, down: np.ndarray, top: int, across: np.ndarray, left: int
-) -> np.ndarray:
-    n_images, height, width = images.shape
-    smooth = np.empty((n_images, height, width), np.float32)
-    padded = np.zeros((height, width + len(across)), np.float32)
-    for n in range(n_images):
-        for y in range(height):
-            line = padded[y, left:]
-            for group in range(len(down) // TAPS_AT_ONCE):
-                for x in range(width):
-                    total = line[x] if group else np.float32(0)
-                    for step in range(TAPS_AT_ONCE):
-                        tap = group * TAPS_AT_ONCE + step
-                        total += down[tap, y] * images[n, min(max(y + tap - top, 0), height - 1), x]
-                    line[x] = total
-        for y in range(height):
-            for group in range(len(across) // TAPS_AT_ONCE):
-                for x in range(width):
-                    total = smooth[n, y, x] if group else np.float32(0)
-                    for step in range(TAPS_AT_ONCE):
-                        tap = group * TAPS_AT_ONCE + step
-                        total += across[tap, x] * padded[y, x + tap]
-                    smooth[n, y, x] = total
-    return smooth
-
-
-def blur(
-    images: np.ndarray, sigma: float, truncate: float = 3, rows_only: bool = False
-) -> np.ndarray:
-    """Smooth with a Gaussian that is cut off at ``truncate`` times ``sigma``."""
-    down = _gaussian(images.shape[-2], sigma, 0 if rows_only else truncate)
-    across = _gaussian(images.shape[-1], sigma, truncate)
-    return _convolve(as_stack(images), *down, *across).reshape(images.shape)
 
 
 @pixel_loops

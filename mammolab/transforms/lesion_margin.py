@@ -3,7 +3,8 @@
 import numpy as np
 from scipy import ndimage
 
-from .lesion_filters import as_stack, blur, gradient, pixel_loops
+from ..preprocessing.filters import as_stack, blur
+from .lesion_filters import gradient, pixel_loops
 
 SIZE = 128
 GRID = SIZE // 2

@@ -9,7 +9,8 @@ from functools import cache
 
 import numpy as np
 
-from .lesion_filters import blur, derivatives, halve, mirror, moduli, pixel_loops, spectrum_of
+from ..preprocessing.filters import blur
+from .lesion_filters import derivatives, halve, mirror, moduli, pixel_loops, spectrum_of
 from .lesion_margin import GRID, OUTWARD, TINY
 
 Maps = Iterator[tuple[Sequence[str], int, np.ndarray]]
