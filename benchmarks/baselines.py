@@ -37,7 +37,8 @@ def dwt_features(images):
 
 def starck_features(images):
     height, width = images.shape[1:]
-    limits, areas = cutoffs((height, width), 3), row_areas(height)
+    limits = cutoffs((height, width), 3)
+    areas = row_areas(height)
     top = int(limits[0])
     degrees = np.concatenate([np.arange(order, top) for order in range(top)])
     filters = [scaling_function(degrees, cutoff) for cutoff in limits]

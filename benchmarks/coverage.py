@@ -83,7 +83,8 @@ def true_auc(model, train, fresh):
 
 def one_run(study, seed):
     """The interval, and the truth for this training set."""
-    random, models = np.random.default_rng(seed), [MODELS[name] for name in study.models]
+    random = np.random.default_rng(seed)
+    models = [MODELS[name] for name in study.models]
     train, test = (draw(random, study, study.patients, study.views, n) for n in (0, 10**6))
     options = {"test": test if study.design == "test set" else None, "n_jobs": 1}
     truths = [0.5] * len(models)
@@ -109,7 +110,8 @@ def coverage(study, runs, n_jobs=1):
 
 
 def both_ways(study, seed):
-    random, model = np.random.default_rng(seed), MODELS[study.models[0]]
+    random = np.random.default_rng(seed)
+    model = MODELS[study.models[0]]
     train, fresh = (draw(random, study, n, study.views) for n in (study.patients, 2000))
     result = ml.evaluate(model, train, n_jobs=1)
     pooled = roc_auc_score(result.truth, result.scores[:, 1])

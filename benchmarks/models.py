@@ -86,7 +86,9 @@ def strict(samples, alpha=7e-4, X=None):
 
 def main():
     ratio_header("Ten folds", "scikit-learn")
-    rois, masses, model = ml.load_mias().rois(), ddsm_masses(), ml.dost_model()
+    rois = ml.load_mias().rois()
+    masses = ddsm_masses()
+    model = ml.dost_model()
     X, wide = (ml.DOSTFeatures().transform(each.images) for each in (rois, masses))
     for alpha in (7e-4, 6e-3):
         kept = ml.WelchSelector(alpha).fit_transform(X, rois.labels)

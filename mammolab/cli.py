@@ -50,7 +50,8 @@ def _parser() -> argparse.ArgumentParser:
 
 def _with_values_joined(arguments: Sequence[str]) -> list[str]:
     """Write ``--port 9000`` as ``--port=9000``, or 9000 would be taken for the folder."""
-    joined, flags = list[str](), {"copy-only", "no-solutions", "help", "h"}
+    joined = list[str]()
+    flags = {"copy-only", "no-solutions", "help", "h"}
     for word in arguments:
         option = joined[-1] if joined and joined[-1].startswith("-") else "="
         if "=" not in option and not word.startswith("-") and option.lstrip("-") not in flags:

@@ -22,7 +22,7 @@ from .evaluation.result import Result
 from .evaluation.steps import steps_of
 from .evaluation.sweeps import Sweep
 from .files import PathLike, staged
-from .plots.style import dress
+from .plots.style import apply_style
 
 Outcome = Result | Comparison | Sweep | PermutationTest
 LIBRARIES = ["mammolab", "numpy", "scipy", "scikit-learn", "numba", "PyWavelets", "ducc0", "pandas"]
@@ -93,7 +93,7 @@ def export_csv(outcome: Outcome | pd.DataFrame, path: PathLike) -> None:
         about = outcome.settings | {"pipeline": [pipelines.get(name) for name in names]}
         about["mammolab"] = version("mammolab")
         taken = outcome.parameters if isinstance(outcome, Sweep) else []
-        table = table.assign(**{"sweep_" * (k in taken) + k: v for k, v in about.items()})
+        table = table.assign(**{f"sweep_{k}" if k in taken else k: v for k, v in about.items()})
     numbered = table.index.name is None and pd.api.types.is_integer_dtype(table.index)
     table = table.reset_index(drop=numbered).map(_escape_formula).rename(columns=_escape_formula)
     with staged(path) as draft:
@@ -101,11 +101,9 @@ def export_csv(outcome: Outcome | pd.DataFrame, path: PathLike) -> None:
 
 
 def _picture(plot: Callable[..., Any], outcome: Outcome) -> str:
-    figure, picture = (
-        Figure((9 if plot is plots.heat_map else 4.8, 4), layout="constrained"),
-        io.BytesIO(),
-    )
-    dress(ax := figure.add_subplot())
+    figure = Figure((9 if plot is plots.heat_map else 4.8, 4), layout="constrained")
+    picture = io.BytesIO()
+    apply_style(ax := figure.add_subplot())
     plot(outcome, ax=ax)
     figure.savefig(picture, format="png", metadata={"Software": None})
     encoded = base64.b64encode(picture.getvalue()).decode()

@@ -55,7 +55,8 @@ class _ImageFeatures(TransformerMixin, BaseEstimator):
                 f"{self.image_shape_}. Cut them to that size."
             )
         size = max(1, PIXELS_A_BATCH // images[0].size)
-        dtype, table = np.float32 if images.dtype == np.float32 else np.float64, list[np.ndarray]()
+        dtype = np.float32 if images.dtype == np.float32 else np.float64
+        table = list[np.ndarray]()
 
         def fill(rows: slice) -> None:
             batch = finite_images(images[rows]).astype(dtype, copy=False)
@@ -223,7 +224,8 @@ class SphericalFeatures(_ImageFeatures):
             for level in range(self.levels):
                 scales[level] -= scales[level + 1]
             return [_mean_and_energy(scale, row_areas(len(image))) for scale in scales]
-        parts, depth = spherical_haar(image, self.levels), mesh_depth(image.shape)
+        parts = spherical_haar(image, self.levels)
+        depth = mesh_depth(image.shape)
         return [
             _mean_and_energy(part.reshape(len(part), -1), face_areas(depth - min(n, self.levels)))
             for n, part in enumerate(parts, start=1)

@@ -45,14 +45,19 @@ def data_folder() -> Path:
 @cache
 def scratch_folder() -> Path:
     """A folder that lasts as long as this process, for when the cache cannot be written."""
-    folder, owner = tempfile.mkdtemp(prefix="mammolab-"), os.getpid()
+    folder = tempfile.mkdtemp(prefix="mammolab-")
+    owner = os.getpid()
     atexit.register(lambda: shutil.rmtree(folder, True) if os.getpid() == owner else None)
     return Path(folder)
 
 
+def _nearest_existing(target: Path) -> Path:
+    return next(folder for folder in target.parents if os.path.exists(folder))
+
+
 def can_write(target: Path) -> bool:
     """Tell whether a new file or folder could be made there."""
-    nearest = next(folder for folder in target.parents if os.path.exists(folder))
+    nearest = _nearest_existing(target)
     return nearest.is_dir() and os.access(nearest, os.W_OK)
 
 
@@ -69,7 +74,7 @@ def check_writable(target: Path) -> Path:
     Path
         The nearest folder above it that exists.
     """
-    folder = next(folder for folder in target.parents if folder.exists())
+    folder = _nearest_existing(target)
     if target.is_dir() or not folder.is_dir():
         raise ValueError(f"{target} is a folder, or lies below a file. Choose another path.")
     for place in (target, folder):
@@ -95,11 +100,9 @@ def staged(target: PathLike) -> Iterator[Path]:
     target = full_path(target)
     if target.is_file() and not os.access(target, os.W_OK):
         raise PermissionError(f"{target} is read-only.")
-    nearest = next(folder for folder in target.parents if folder.exists())
+    folder = _nearest_existing(target) / f".partial-{uuid.uuid4().hex[:12]}"
     # Not tempfile's folder: on Windows, its files would stay private after they were moved.
-    (folder := nearest / f".partial-{uuid.uuid4().hex[:12]}").mkdir(
-        0o777 if os.name == "nt" else 0o700
-    )
+    folder.mkdir(0o777 if os.name == "nt" else 0o700)
     try:
         draft = folder / target.name
         yield draft

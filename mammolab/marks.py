@@ -8,26 +8,11 @@ from numpy.typing import ArrayLike
 
 from .datasets.dataset import Dataset
 from .finder.model import MassFinder, Scan
+from .finder.notice import Marks
 from .io.problems import each_file
 from .shipped import pretrained
 
-NOTICE = "For teaching and research, not for diagnosis."
-
 _shipped = cache(pretrained)
-
-
-class Marks(pd.DataFrame):
-    """A DataFrame that shows the notice under itself."""
-
-    @property
-    def _constructor(self) -> type["Marks"]:
-        return Marks
-
-    def __repr__(self) -> str:
-        return f"{super().__repr__()}\n{NOTICE}"
-
-    def _repr_html_(self) -> str:
-        return f"{super()._repr_html_() or ''}<p><i>{NOTICE}</i></p>"
 
 
 def malignancy(features: np.ndarray) -> np.ndarray:
@@ -72,7 +57,7 @@ def find_masses(
         return marks.assign(score_malignant=malignancy(features))
 
     if not isinstance(films, Dataset):
-        return Marks(search(films))
+        return search(films)
     if not (paths := films.table["path"].unique().tolist()):
         raise ValueError(f"{films.name} has no films.")
     found = each_file(lambda path: search(films.read(path)), paths, n_jobs)

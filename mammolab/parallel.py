@@ -61,7 +61,8 @@ if hasattr(os, "register_at_fork"):
 
 
 def _as_worker(function: Callable[[Item], Output], config: dict[str, Any], item: Item) -> Output:
-    was_worker, _this_thread.is_worker = getattr(_this_thread, "is_worker", False), True
+    was_worker = getattr(_this_thread, "is_worker", False)
+    _this_thread.is_worker = True
     try:
         with one_blas_thread(), config_context(**config):
             return function(item)
@@ -74,8 +75,8 @@ def parallel_map(
     items: Sequence[Item],
     label: str,
     n_jobs: int | None = -1,
-    anywhere: bool = False,
-    each: Callable[[Item, Output], object] | None = None,
+    distributed: bool = False,
+    callback: Callable[[Item, Output], object] | None = None,
 ) -> list[Output]:
     """Return ``function(item)`` for each item, in order. A call from within another is serial.
 
@@ -85,17 +86,18 @@ def parallel_map(
         Names the progress bar, which shows after half a second unless ``TQDM_DISABLE`` is set.
     n_jobs : int or None
         The number of workers (-1: one for each core).
-    anywhere : bool
-        The work runs in threads. With this, ``joblib.parallel_config`` may send it to Dask instead.
-    each : function, optional
+    distributed : bool
+        Let ``joblib.parallel_config`` send the work to Dask. Otherwise it runs in threads.
+    callback : function, optional
         Called here with each item and its output, as they arrive.
     """
-    nested, outputs = getattr(_this_thread, "is_worker", False), []
+    nested = getattr(_this_thread, "is_worker", False)
+    outputs = []
     work = partial(_as_worker, function, get_config())
     n_workers = 1 if nested else min(effective_n_jobs(n_jobs or 1), len(items))
     # Our workers fill the cores already, and BLAS's own threads would change the rounding.
     with one_blas_thread(), ExitStack() as stack:
-        if anywhere and not nested and n_jobs not in (None, 1):
+        if distributed and not nested and n_jobs not in (None, 1):
             arriving = Parallel(n_jobs, return_as="generator", prefer="threads")(
                 map(delayed(work), items)
             )
@@ -107,6 +109,6 @@ def parallel_map(
         counted = arriving if nested else progress(arriving, len(items), label)
         for number, output in enumerate(counted):
             outputs.append(output)
-            if each:
-                each(items[number], output)
+            if callback:
+                callback(items[number], output)
     return outputs

@@ -17,7 +17,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted
 
 from . import __version__
-from .evaluation.fitted import Training, remember, training_of
+from .evaluation.fitted import Training, attach_training, training_of
 from .evaluation.steps import parts_of
 from .files import PathLike, staged
 
@@ -146,7 +146,9 @@ def load_model(path: PathLike, trusted: Sequence[str] = ()) -> BaseEstimator:
     if number > FORMAT:
         raise ValueError(f"{path} needs mammolab {contents['mammolab']}. Upgrade to open it.")
     if record := contents.get("training"):
-        remember(model, Training(**record | {"digests": frozenset(record["digests"].split())}))
+        attach_training(
+            model, Training(**record | {"digests": frozenset(record["digests"].split())})
+        )
     for part in parts_of(model):
         part._from_file = True
     return model

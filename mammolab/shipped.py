@@ -13,7 +13,7 @@ from .classifiers.lesion import TwoViewClassifier
 from .datasets.dataset import Dataset
 from .datasets.samples import Samples
 from .deep import NETWORK, SHA256, DeepFeatures
-from .evaluation.fitted import Training, remember
+from .evaluation.fitted import Training, attach_training
 from .evaluation.steps import parts_of
 from .features import LesionFeatures
 from .files import PathLike, staged
@@ -46,7 +46,8 @@ def rough_windows(films: Dataset, shift: float, turn: float, scale: float) -> np
     """Each lesion's window from a rough mark, given as in `MARKS`. Directions vary by row."""
     windows = []
     for row, (path, x, y, radius) in enumerate(films.table[["path", "x", "y", "radius"]].values):
-        film, angle = films.read(path), GOLDEN_ANGLE * row + 2 * np.pi * turn
+        film = films.read(path)
+        angle = GOLDEN_ANGLE * row + 2 * np.pi * turn
         centre = np.array([x, y]) + 2 * radius * shift * np.array([np.cos(angle), np.sin(angle)])
         across, down = centre.clip(0, film.shape[::-1])
         windows.append(cut_window(film, across, down, max(2, round(4 * radius * scale)), SIZE))
@@ -63,9 +64,10 @@ def describe_marks(
     if tuple(masses.classes) != CLASSES or masses.images.shape[1:] != (SIZE, SIZE):
         raise ValueError(f"Expected benign and malignant windows of {SIZE} px, but got {masses!r}.")
     windows = [masses.images, *(rough_windows(films, *mark) for mark in MARKS)]
-    views = [(LesionFeatures(n_jobs), windows)]
-    deep_views = [(DeepFeatures(n_jobs=n_jobs), windows[: 1 + N_DEEP_MARKS])] * deep
-    return [np.stack([*map(step.transform, copies)]) for step, copies in [*views, *deep_views]]
+    views: list[tuple[BaseEstimator, list[np.ndarray]]] = [(LesionFeatures(n_jobs), windows)]
+    if deep:
+        views.append((DeepFeatures(n_jobs=n_jobs), windows[: 1 + N_DEEP_MARKS]))
+    return [np.stack([*map(step.transform, copies)]) for step, copies in views]
 
 
 def fit_arrays(name: str, features: np.ndarray, labels: np.ndarray) -> dict[str, np.ndarray]:
@@ -93,7 +95,9 @@ def assemble(files: Sequence[dict[str, np.ndarray]], network: PathLike = NETWORK
         features = make_union(LesionFeatures(), DeepFeatures(str(network), SHA256))
         model = make_pipeline(features, _as_fitted(both, sum(widths), estimators_=heads))
     cut = {"window": "lesion", "size": SIZE}
-    remember(model, Training(classes=list(CLASSES), cut=cut, shape=(SIZE, SIZE), brightest=1.0))
+    attach_training(
+        model, Training(classes=list(CLASSES), cut=cut, shape=(SIZE, SIZE), brightest=1.0)
+    )
     for part in parts_of(model):
         part._from_file = True
     return model

@@ -1,3 +1,4 @@
+import ast
 import re
 from pathlib import Path
 
@@ -41,3 +42,16 @@ def test_links_lead_somewhere(page):
         assert linked.exists(), target
         headings = re.findall(r"(?m)^#+ (.*)", read(linked)) if anchor else []
         assert not anchor or anchor in [h.lower().replace(" ", "-") for h in headings], anchor
+
+
+def test_each_part_imports_only_from_those_before_it():
+    cells = re.findall(r"(?m)^\| (`.*?) \|", read("docs/development.md").split("## Layout")[1])
+    order = re.findall(r"\w+", " ".join(cells))
+    package = ROOT / "mammolab"
+    for file in set(package.rglob("*.py")) - {package / "__init__.py"}:
+        parts = file.relative_to(package).with_suffix("").parts
+        allowed = [*order[: order.index(parts[0]) + 1], "__version__"]
+        for node in ast.walk(ast.parse(read(file))):
+            if isinstance(node, ast.ImportFrom) and node.level == len(parts):
+                names = [node.module] if node.module else [each.name for each in node.names]
+                assert all(name.split(".")[0] in allowed for name in names), (file, names)

@@ -29,6 +29,10 @@ def test_the_shipped_finder_marks_phantoms_masses(films):
     assert "not for diagnosis" in repr(marks.head()) and "not for diagnosis" in marks._repr_html_()
 
 
+def test_a_finders_own_marks_show_the_notice(films, mass):
+    assert "not for diagnosis" in repr(ml.pretrained("finder").find(films.read(mass["path"])))
+
+
 @pytest.mark.parametrize("form", ["plain", "mirrored", "large", "uint8", "dim", "cropped"])
 def test_marks_are_in_the_films_own_pixels(form, films, mass):
     film, place = films.read(mass["path"]), mass[["x", "y", "radius"]].to_numpy(float)
@@ -72,7 +76,7 @@ def test_convergence_peaks_on_a_hill_and_not_on_a_ridge():
 def test_the_networks_gradient_and_symmetry(random):
     weights = [each.astype(float) for each in network.initial_weights(random)]
     rays = random.normal(size=(3, len(network.ANGLES), len(network.REACHES), network.N_CHANNELS))
-    whole, direction = random.normal(size=(3, network.N_WHOLE)), random.normal(size=(3, 2))
+    whole, direction = random.normal(size=(3, network.N_CONTEXT)), random.normal(size=(3, 2))
     output, backward = network._forward(weights, rays, whole)
     for number, gradient in enumerate(backward(direction)):
         step, moved = 1e-7 * random.normal(size=gradient.shape), list(weights)

@@ -36,7 +36,7 @@ class Workspace(NamedTuple):
     first_guess: np.ndarray  # For evenly spaced draws, the sample that they pick.
     draws: np.ndarray  # One bootstrap's random numbers.
     bootstraps: np.ndarray  # How often each tree drew each sample.
-    deck: np.ndarray  # The features, shuffled as they are tried.
+    feature_order: np.ndarray  # The features, shuffled as they are tried.
     bounds: np.ndarray  # The most purity that each tried feature could give.
     node_of: np.ndarray  # The node that each sample has reached.
     counts: np.ndarray  # How often each sample is in the current node.
@@ -170,7 +170,8 @@ def _purity_bound(
     most = np.int32(0)
     for position in range(len(sums)):
         n_left, ones_left = sums[position] & 0xFFFFFFFF, sums[position] >> 32
-        excess, size = np.float32(ones_left * n - n_left * ones), np.float32(n_left)
+        excess = np.float32(ones_left * n - n_left * ones)
+        size = np.float32(n_left)
         gain = excess * excess / (size * (np.float32(n) - size) + np.float32(1e-9))
         # Positive floats rank as their bits do, and only a maximum of integers is vectorised.
         bits = np.float32(gain).view(np.int32)
@@ -192,7 +193,12 @@ def _grow_tree(
     """Fill in a tree from one bootstrap, and leave each sample's leaf in ``work.node_of``."""
     n, p = X.shape
     features, thresholds, classes = tree
-    node_of, counts, totals, deck = work.node_of, work.counts, work.totals, work.deck
+    node_of, counts, totals, feature_order = (
+        work.node_of,
+        work.counts,
+        work.totals,
+        work.feature_order,
+    )
     tallies, bounds = work.tallies, work.bounds
     for i in range(n):
         node_of[i] = 0
@@ -221,18 +227,30 @@ def _grow_tree(
             for j in range(start, stop):
                 stream[0] += STEP
                 pick = j + np.int64(_uniform(stream[0]) * (p - j))
-                deck[pick], deck[j] = deck[j], deck[pick]
-                bounds[j] = _purity_bound(orders, deck[j], tallies, totals, work.sums)
+                feature_order[pick], feature_order[j] = feature_order[j], feature_order[pick]
+                bounds[j] = _purity_bound(orders, feature_order[j], tallies, totals, work.sums)
                 highest = bounds[j] if bounds[j] > highest else highest
             # Unless equal values are in the way, the highest bound is reached, and rules out most.
             for best in (highest * (1 - 2 * ROUNDING), 0.0):
                 for j in range(start, stop):
                     if bounds[j] > best:
                         purity, threshold = _best_cut(
-                            X, orders, deck[j], y, counts, totals, best, work.present, work.left
+                            X,
+                            orders,
+                            feature_order[j],
+                            y,
+                            counts,
+                            totals,
+                            best,
+                            work.present,
+                            work.left,
                         )
                         if purity > best:
-                            best, features[node], thresholds[node] = purity, deck[j], threshold
+                            best, features[node], thresholds[node] = (
+                                purity,
+                                feature_order[j],
+                                threshold,
+                            )
                 if features[node] >= 0:
                     break
             start, stop = stop, stop + 1
@@ -260,8 +278,8 @@ def _boost(
     n_rounds, n, n_classes = votes.shape
     for r in range(n_rounds):
         _bootstraps(weights, stream, work.cumulative, work.first_guess, work.draws, bootstraps)
-        for j in range(len(work.deck)):
-            work.deck[j] = j
+        for j in range(len(work.feature_order)):
+            work.feature_order[j] = j
         for t in range(len(bootstraps)):
             tree = features[r, t], thresholds[r, t], classes[r, t]
             _grow_tree(X, orders, y, bootstraps[t], tree, stream, work)
@@ -278,7 +296,9 @@ def _boost(
         if error == 0 or error >= 1 - 1 / n_classes - 1e-12:
             return r if r else 1
         says[r] = math.log((n_classes - 1) * (1 - error) / error) / 2
-        up, down, total = math.exp(says[r]), math.exp(-says[r]), 0.0
+        up = math.exp(says[r])
+        down = math.exp(-says[r])
+        total = 0.0
         for i in range(n):
             weights[i] *= up if wrong[i] else down
             total += weights[i]
@@ -305,7 +325,7 @@ def boost(
         first_guess=np.empty(4 * n, np.uint32),
         draws=np.empty(n),
         bootstraps=np.empty((n_trees, n), np.int32),
-        deck=np.empty(p, np.uint32),
+        feature_order=np.empty(p, np.uint32),
         bounds=np.empty(p),
         node_of=np.empty(n, np.uint32),
         counts=np.empty(n, np.int32),

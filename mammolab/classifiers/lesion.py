@@ -124,7 +124,8 @@ def _fit_kernel_ridge(
     gram = kernel + np.diag(np.full(len(kernel), alpha))
     root = linalg.cholesky(gram.T, lower=True, overwrite_a=True)
     inverse_root, _ = linalg.lapack.dtrtri(root, lower=True, overwrite_c=True)
-    weights, scores = inverse_root.T @ (inverse_root @ targets), np.empty_like(targets)
+    weights = inverse_root.T @ (inverse_root @ targets)
+    scores = np.empty_like(targets)
     # A fold's held-out errors follow from its block of the inverse, with no refit.
     for out in _inner_folds(members):
         rows = inverse_root.T[out]

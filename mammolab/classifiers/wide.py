@@ -1,4 +1,4 @@
-"""scikit-learn's SVM and QDC, with the same answers, made quick on thousands of features.
+"""scikit-learn's SVM and QDC, with the same predictions, made quick on thousands of features.
 
 They keep scikit-learn's names, so that a pipeline's parameters do too, as in ``svc__gamma``.
 """
@@ -38,7 +38,8 @@ class SVC(svm.SVC):
             return super().fit(X, y, sample_weight)
         self._validate_params()
         rows, labels = checked_training_data(self, X, y)
-        width, squares = rows.shape[1], _squared_distances(rows, rows)
+        width = rows.shape[1]
+        squares = _squared_distances(rows, rows)
         named = {"scale": 1 / (width * (float(rows.var()) or 1 / width)), "auto": 1 / width}
         gamma = named[self.gamma] if isinstance(self.gamma, str) else self.gamma
         solver = svm.SVC(**self.get_params() | {"kernel": "precomputed", "gamma": gamma})
@@ -51,10 +52,8 @@ class SVC(svm.SVC):
     def _dense_decision_function(self, X: np.ndarray) -> np.ndarray:
         if not hasattr(self, "gamma_"):
             return super()._dense_decision_function(X)
-        kernel, ends = (
-            np.exp(-self.gamma_ * _squared_distances(X, self.support_vectors_)),
-            self._n_support.cumsum(),
-        )
+        kernel = np.exp(-self.gamma_ * _squared_distances(X, self.support_vectors_))
+        ends = self._n_support.cumsum()
         own = [slice(end - count, end) for end, count in zip(ends, self._n_support)]
         margins = [
             kernel[:, own[a]] @ self._dual_coef_[b - 1, own[a]]
@@ -82,7 +81,8 @@ class QuadraticDiscriminantAnalysis(discriminant_analysis.QuadraticDiscriminantA
             plain and isinstance(self.shrinkage, Real) and self.shrinkage and _is_wide(X) and n < p
         ):
             return super()._solve_eigen(X)
-        centred, shrinkage = X - X.mean(axis=0, dtype=float), float(self.shrinkage)
+        centred = X - X.mean(axis=0, dtype=float)
+        shrinkage = float(self.shrinkage)
         squares, mixes = linalg.eigh(centred @ centred.T)
         kept = squares > 1e-10 * squares.max()
         variances = np.zeros(p)

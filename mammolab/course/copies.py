@@ -63,10 +63,8 @@ def copy_course(folder: PathLike, solutions: bool = True) -> list[Path]:
     if not solutions and not all(handouts):
         raise ValueError(f"{folder} holds notebooks with solutions already. Name a new folder.")
     for original in originals():
-        target, contents = (
-            folder / original.name,
-            _contents(original, solutions and not any(handouts)),
-        )
+        target = folder / original.name
+        contents = _contents(original, solutions and not any(handouts))
         present = target.read_bytes() if target.exists() else b""
         if present != contents and contents.startswith(present):  # Absent, or cut short.
             with staged(target) as draft:
@@ -81,10 +79,8 @@ def restore(notebook: PathLike) -> Path | None:
     if original is None or not target.parent.is_dir():
         example = f"mammolab-course/{originals()[0].name}"
         raise ValueError(f"{target} is no notebook of the course. Give a path such as {example}.")
-    contents, kept = (
-        _contents(original, not any(map(_is_handout, _notebooks_in(target.parent)))),
-        None,
-    )
+    contents = _contents(original, not any(map(_is_handout, _notebooks_in(target.parent))))
+    kept = None
     with staged(target) as draft:
         draft.write_bytes(contents)
         if target.exists():

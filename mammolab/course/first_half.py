@@ -37,7 +37,8 @@ def _dice(a: np.ndarray, b: np.ndarray) -> float:
 
 
 def exercise_00_1(answer: Any, data: Dataset) -> str | None:
-    counts, right = dict(answer), dict(data.table["label"].value_counts())
+    counts = dict(answer)
+    right = dict(data.table["label"].value_counts())
     if missing := sorted(right.keys() - counts.keys()):
         return f"There is no count for {missing[0]!r}. Use data.table: rois holds only lesions."
     return None if counts == right else 'Count every row of data.table, by its "label" column.'
@@ -178,7 +179,8 @@ def exercise_06_1(
 
 
 def exercise_06_2(answer: Any, rois: Samples, alphas: Sequence[float]) -> str | None:
-    shuffles, models = map(rois.shuffled, range(5)), [dost_model(alpha=a) for a in alphas]
+    shuffles = map(rois.shuffled, range(5))
+    models = [dost_model(alpha=a) for a in alphas]
     aucs = np.array([[evaluate(m, each).metrics["auc"] for m in models] for each in shuffles])
     parts = {
         "all": (aucs.mean(), "Average the AUC over shuffles 0 to 4 and every alpha."),

@@ -146,13 +146,15 @@ class Dataset:
             raise ValueError(f"size must be a whole number from 2 to {MAX_WINDOW}, not {size!r}.")
         table = self._with_places()
         table = table[table["x"].notna() | ~table["path"].isin(self.left_out["path"])]
-        located, is_normal = table["x"].notna(), table.get("label", table["x"]).eq("normal")
+        located = table["x"].notna()
+        is_normal = table.get("label", table["x"]).eq("normal")
         is_film = is_normal & ~located & located.any()
         rows = table[~is_film]
         if window == "lesion":
             _check_radii(table[located])
         if normals and located.any() and not is_normal[~is_film].any():
-            films, lesions = table[is_film & ~table["path"].isin(rows["path"])], table[located]
+            films = table[is_film & ~table["path"].isin(rows["path"])]
+            lesions = table[located]
             if films.empty:
                 raise ValueError(f"normals=True needs normal films, and {self.name} has none.")
             sides = np.where(window == "lesion", 4 * lesions["radius"], size)
@@ -160,7 +162,8 @@ class Dataset:
                 [rows, normal_rows(self.read, lesions, sides, films, random_state, n_jobs)]
             )
         places = rows[PLACE].to_numpy(float)
-        backgrounds, shares = np.empty(len(rows)), np.empty((len(rows), 2))
+        backgrounds = np.empty(len(rows))
+        shares = np.empty((len(rows), 2))
 
         def cut(film: np.ndarray, row: int) -> np.ndarray:
             x, y, radius = places[row]
@@ -169,10 +172,8 @@ class Dataset:
             else:
                 side = size if window == "fixed" else max(2, round(4 * radius))
                 image = cut_window(film, x, y, side, size)
-            backgrounds[row], shares[row] = (
-                background(film, x, y),
-                np.divide([x, y], film.shape[::-1]),
-            )
+            backgrounds[row] = background(film, x, y)
+            shares[row] = np.divide([x, y], film.shape[::-1])
             return image
 
         samples = self._samples(rows, (size, size), cut, n_jobs)
@@ -252,7 +253,8 @@ class Dataset:
                 film, size, remove_pectoral=remove_pectoral and views[row] != "CC"
             )
             x, y, radius = places[row]
-            centre, corner = breast.from_film(x, y), breast.from_film(x + radius, y + radius)
+            centre = breast.from_film(x, y)
+            corner = breast.from_film(x + radius, y + radius)
             places[row] = *centre, abs(np.subtract(corner, centre).prod()) ** 0.5
             return breast.image
 
@@ -273,7 +275,8 @@ class Dataset:
         """Read each film once, and keep only what ``make`` takes from it for each of its rows."""
         if rows.empty:
             raise ValueError(f"{self.name} has no rows to make images from.")
-        images, digests = np.empty((len(rows), *shape), np.float32), [""] * len(rows)
+        images = np.empty((len(rows), *shape), np.float32)
+        digests = [""] * len(rows)
         of_film = rows.groupby("path").indices
 
         def work(path: str) -> None:

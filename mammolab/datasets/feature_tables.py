@@ -16,7 +16,9 @@ from .study import class_names, open_table, our_names, read_study
 
 def _chosen(present: pd.Index, features: Sequence[Any]) -> list[Any]:
     """The columns that the names and patterns stand for, in their order."""
-    folded, chosen, missing = [str(name).casefold() for name in present], [], []
+    folded = [str(name).casefold() for name in present]
+    chosen = []
+    missing = []
     for feature in features:
         key = str(feature).casefold()
         if feature in present:
@@ -82,7 +84,8 @@ def load_features(
     if leaks := [feature for feature in chosen if meanings[feature] in ("label", "patient")]:
         raise ValueError(f"{leaks[0]!r} would give the answer away. Take it out of features=.")
     numbers = read_numbers(table[chosen], decimal)
-    table, attrs = table.drop(columns=chosen).join(numbers)[table.columns].copy(), table.attrs
+    attrs = table.attrs
+    table = table.drop(columns=chosen).join(numbers)[table.columns].copy()
     table.attrs = attrs
     table = read_study(table, labels, columns, names, decimal, features=chosen)
     if table.empty:

@@ -86,7 +86,11 @@ def archived_files(archive: IO[bytes], name: str) -> Iterator[tuple[str, bytes]]
         for count, (member, size, open_member) in enumerate(_members(archive)):
             total += size
             wanted, path = _wanted(member), PureWindowsPath(member)
-            if count >= MAX_FILES or total > MAX_UNPACKED_BYTES or wanted * size > MAX_FILE_BYTES:
+            if (
+                count >= MAX_FILES
+                or total > MAX_UNPACKED_BYTES
+                or (wanted and size > MAX_FILE_BYTES)
+            ):
                 raise ValueError(
                     f"{name} unpacks to far more than mini-MIAS does. If it holds the films, "
                     "unpack them yourself and give their folder."

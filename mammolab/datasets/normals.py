@@ -45,7 +45,8 @@ def normal_rows(
     order = np.random.default_rng(random_state).permutation(len(films))
     normals = films.iloc[np.resize(order, len(lesions))]
     of_lesion, of_normal = (rows.groupby("path").indices for rows in (lesions, normals))
-    points, places = lesions[["x", "y"]].to_numpy(float), np.empty((len(lesions), 2))
+    points = lesions[["x", "y"]].to_numpy(float)
+    places = np.empty((len(lesions), 2))
     groups = np.array_split(np.arange(len(lesions)), -(-len(lesions) // GROUP))
     group_of = {row: group for group in groups for row in group}
     candidates: dict[int, np.ndarray] = {}
@@ -55,7 +56,8 @@ def normal_rows(
 
     def search(path: str) -> None:
         wanted = [group_of[normal] for normal in of_normal[path]]
-        rows, ends = np.concatenate(wanted), np.cumsum([len(group) for group in wanted])
+        rows = np.concatenate(wanted)
+        ends = np.cumsum([len(group) for group in wanted])
         windows = windows_in_tissue(read(path), places[rows], sides[rows])
         candidates.update(zip(of_normal[path], np.split(windows, ends[:-1])))
 

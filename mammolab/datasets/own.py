@@ -71,7 +71,8 @@ def _with_pixel_places(table: pd.DataFrame, folder: Path, flip: bool) -> pd.Data
     """Count from the top, and take from its mask the place of each row that states none."""
     masked = table["mask"].ne("") if "mask" in table else pd.Series(False, table.index)
     masked &= table.reindex(columns=PLACE).isna().any(axis=1)
-    paths, flip = table["path"].unique().tolist(), flip and "y" in table
+    paths = table["path"].unique().tolist()
+    flip = flip and "y" in table
     # With one file missing, all are read, so that one message names the damaged ones too.
     if not flip and all(_locate(folder, file).is_file() for file in paths):
         paths = table["path"][masked].unique().tolist()
@@ -158,7 +159,9 @@ def load_images(
     if isinstance(source, Path) and source.is_dir():
         if columns or root:
             raise ValueError(f"columns= and root= are for a table, but {source} is a folder.")
-        folder, table, own_name = source, _list_folder(source, labels, names), source.name
+        folder = source
+        table = _list_folder(source, labels, names)
+        own_name = source.name
     else:
         is_file = isinstance(source, Path)
         folder = Path(root or (source.parent if is_file else ".")).expanduser().absolute()
@@ -176,17 +179,17 @@ def load_images(
         raise ValueError(f"{name or own_name} lists no images.")
     table = _with_pixel_places(table, folder, origin == "bottom-left")
     check_rows(table)
-    table, raw = table.reset_index(drop=True), _all_raw(folder, table["path"].unique().tolist())
+    table = table.reset_index(drop=True)
+    raw = _all_raw(folder, table["path"].unique().tolist())
     table.attrs.clear()
     located = table.reindex(columns=["x"])["x"].notna()
     is_normal = table.reindex(columns=["label"])["label"].eq("normal")
-    unplaced = table[located.any() & ~located & ~is_normal & (not cropped)].filter(
-        ["path", "label"]
-    )
+    lacks_place = located.any() & ~located & ~is_normal & (not cropped)
+    unplaced = table[lacks_place].filter(["path", "label"])
     return Dataset(
         table,
         partial(_read, folder),
-        (name or own_name) + " (raw, FOR PROCESSING)" * raw,
+        (name or own_name) + (" (raw, FOR PROCESSING)" if raw else ""),
         unplaced.assign(reason="no place is given"),
         classes=names,
         cropped=cropped,

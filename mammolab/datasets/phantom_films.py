@@ -93,7 +93,8 @@ def place_lesion(
     """
     _check_film(side, size)
     _check_lesion(label, kind)
-    anatomy, rng = _Anatomy(seed, side), _generator(seed, side, "place")
+    anatomy = _Anatomy(seed, side)
+    rng = _generator(seed, side, "place")
     radius = rng.uniform(14, 34) / 512
     across, down = rng.random((2, 1000), dtype=np.float32)
     clearance = np.minimum(
@@ -146,7 +147,8 @@ def draw_film(
 
 def _draw_breast(seed: Sequence[int], side: str, size: int) -> tuple[Floats, Mask, Mask]:
     """Draw the film between its padding bands: image, breast mask and muscle mask."""
-    anatomy, rng = _Anatomy(seed, side), _generator(seed, side, "tissue")
+    anatomy = _Anatomy(seed, side)
+    rng = _generator(seed, side, "tissue")
     width = size - 2 * round(PADDING * size)
     down = np.linspace(0, 1, size, endpoint=False, dtype=np.float32)[:, None]
     across = down.T[:, :width]
@@ -220,7 +222,8 @@ def _draw_mass(
     lobes = np.arange(2, 8)[:, None]
     heights = np.where(lobes == 2, 0.08, 0.01 + 0.1 * malignancy) * rng.random(lobes.shape)
     outline = 1 + (heights * np.cos(lobes * angles + rng.uniform(0, 2 * np.pi, lobes.shape))).sum(0)
-    directions, lengths = rng.uniform(-np.pi, np.pi, (16, 1)), rng.uniform(0.4, 1, (16, 1))
+    directions = rng.uniform(-np.pi, np.pi, (16, 1))
+    lengths = rng.uniform(0.4, 1, (16, 1))
     spicules = (lengths * np.exp((np.cos(angles - directions) - 1) / 0.05**2)).max(0)
 
     angle = np.angle(offset)

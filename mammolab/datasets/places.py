@@ -66,7 +66,8 @@ def mask_places(
     rows: pd.DataFrame, read_mask: Callable[[str], np.ndarray], shapes: dict[str, tuple[int, ...]]
 ) -> pd.DataFrame:
     """The centre and radius of each row's mask, in its film's pixels. An empty mask gives NaN."""
-    places, of_mask = np.full((len(rows), 3), np.nan), rows.groupby("mask").indices
+    places = np.full((len(rows), 3), np.nan)
+    of_mask = rows.groupby("mask").indices
 
     def work(name: str) -> None:
         mask = read_mask(name)

@@ -180,7 +180,8 @@ class Samples:
         """Some of the samples, by a mask, a slice or a list of positions."""
         chosen = np.atleast_1d(np.arange(len(self))[rows])  # type: ignore[index]
         part = copy(self)
-        part.images, part.patients = self.images.take(chosen, axis=0), self.patients[chosen]
+        part.images = self.images.take(chosen, axis=0)
+        part.patients = self.patients[chosen]
         part._labels = self.labels[chosen] if self.has_labels else None
         part.table = self.table.iloc[chosen].reset_index(drop=True)
         if isinstance(part.images, pd.DataFrame):
@@ -261,10 +262,8 @@ class Samples:
         check_shuffle(self.labels, self.patients)
         shuffled = copy(self)
         shuffled.labels = shuffle_labels(self.labels, self.patients, random_state)
-        shuffled.table, shuffled.name = (
-            self.table.assign(label=shuffled.labels),
-            f"{self.name}, labels shuffled",
-        )
+        shuffled.table = self.table.assign(label=shuffled.labels)
+        shuffled.name = f"{self.name}, labels shuffled"
         return shuffled
 
 

@@ -101,7 +101,8 @@ def open_table(
 
 def our_names(present: pd.Index, columns: Mapping[Any, Any]) -> list[Any]:
     """Our name for each column. One is not read if ``columns=`` gives its name to another."""
-    meanings, keys = _meanings(columns), [_column_key(name) for name in present]
+    meanings = _meanings(columns)
+    keys = [_column_key(name) for name in present]
     problems = {name: "names no column" for name in meanings if _column_key(name) not in keys}
     turned = [name for name in columns if name not in meanings]
     problems |= {name: "is back to front" for name in turned if _column_key(name) in keys}
@@ -127,7 +128,8 @@ def _groups_like_patients(cells: pd.Series, images: pd.Series) -> bool:
     """Whether a column has many values, some shared between images, and one for each image."""
     cells = cells[cells.notna() & cells.ne("")].astype(str)
     pairs = pd.DataFrame({"cell": cells, "image": images[cells.index]}).drop_duplicates()
-    n_values, n_images = cells.nunique(), pairs["image"].nunique()
+    n_values = cells.nunique()
+    n_images = pairs["image"].nunique()
     if not max(FEW_VALUES, n_images**0.5 - 1) < n_values < n_images or len(pairs) > 1.1 * n_images:
         return False
     return not cells.str.fullmatch(r"-?\d+[.,]\d*[1-9]\d*(e.*)?").any()  # Those are measurements.

@@ -37,7 +37,9 @@ class _Fingerprint(NumpyHasher):
 
     def __init__(self, with_code: bool) -> None:
         super().__init__()
-        self.with_code, self.has_own_code, self.seen = with_code, False, set[int]()
+        self.with_code = with_code
+        self.has_own_code = False
+        self.seen = set[int]()
 
     def save(self, value: Any) -> None:
         if isinstance(value, types.CodeType):
@@ -102,9 +104,9 @@ class Checkpoints:
             key = _Fingerprint(with_code=False).hash([models, facts])
             self.folder = cache_folder() / "unfinished" / key
         except Exception as error:  # A model can hold anything.
-            self._give_up(error)
+            self._disable(error)
 
-    def _give_up(self, error: Exception) -> None:
+    def _disable(self, error: Exception) -> None:
         self.folder = None
         message = f"If this sweep is interrupted it must start again: it cannot be saved ({error})."
         warnings.warn(message, stacklevel=4)
@@ -122,7 +124,9 @@ class Checkpoints:
         return self.versions
 
     def _load(self) -> dict[int, Any]:
-        finished, stale, checked = {}, False, dict[str, str | None]()
+        finished = {}
+        stale = False
+        checked = dict[str, str | None]()
         for file in self.folder.glob("*.pickle") if self.folder else ():
             with suppress(Exception):  # A damaged file can raise anything, and its run is redone.
                 code, sources, output = pickle.loads(file.read_bytes())
@@ -150,7 +154,7 @@ class Checkpoints:
             except (FileNotFoundError, FileExistsError):
                 pass  # Another process has just finished the same sweep, and removed the folder.
             except Exception as error:
-                self._give_up(error)
+                self._disable(error)
 
     def run(
         self,
@@ -168,12 +172,17 @@ class Checkpoints:
                 finished = self._start_again()
         to_do = [(number, job) for number, job in enumerate(jobs) if number not in finished]
         outputs = parallel_map(
-            partial(_unnumbered, function), to_do, "Sweep", n_jobs, anywhere=True, each=self._save
+            partial(_run_numbered_job, function),
+            to_do,
+            "Sweep",
+            n_jobs,
+            distributed=True,
+            callback=self._save,
         )
         finished |= {number: output for (number, _), output in zip(to_do, outputs)}
         self._remove()
         return [finished[number] for number in range(len(jobs))]
 
 
-def _unnumbered(function: Callable[[Any], Any], job: tuple[int, Any]) -> Any:
+def _run_numbered_job(function: Callable[[Any], Any], job: tuple[int, Any]) -> Any:
     return function(job[1])

@@ -45,5 +45,6 @@ def calibration_line(positive: np.ndarray, probabilities: np.ndarray) -> tuple[f
 def net_benefit(positive: np.ndarray, probabilities: np.ndarray, risks: np.ndarray) -> np.ndarray:
     """True positives less weighted false ones, for each sample (Vickers and Elkin 2006)."""
     acted_on = probabilities >= risks[:, None]
-    true, false = acted_on[:, positive].sum(axis=1), acted_on[:, ~positive].sum(axis=1)
+    true = acted_on[:, positive].sum(axis=1)
+    false = acted_on[:, ~positive].sum(axis=1)
     return (true - false * risks / (1 - risks)) / len(positive)

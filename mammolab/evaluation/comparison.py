@@ -70,18 +70,21 @@ class Comparison(Summarised):
         return {name: runs[0] for name, runs in self.runs.items()}
 
     @property
-    def _first(self) -> list[Result]:
+    def _reference(self) -> list[Result]:
         return next(iter(self.runs.values()))
 
     @property
     def caption(self) -> str:
         """The data set and the protocol."""
-        return self._first[0].caption
+        return self._reference[0].caption
 
     @property
     def settings(self) -> dict[str, object]:
         """What it takes to repeat the run, beside the models."""
-        return self._first[0].settings | {"repeats": len(self._first), "metric": self.metric}
+        return self._reference[0].settings | {
+            "repeats": len(self._reference),
+            "metric": self.metric,
+        }
 
     @cached_property
     def table(self) -> pd.DataFrame:
@@ -96,10 +99,8 @@ class Comparison(Summarised):
                 gaps = draws[name] - draws[first]
                 variance = float(np.mean([intervals.variance(gap, n_fits) for gap in gaps]))
                 rows[-1][3:] = intervals.difference(self.metric, mean, means[first], variance)
-                if (
-                    np.array_equal(self.runs[name][0].scores, self._first[0].scores)
-                    and not rows[-1][3]
-                ):
+                same_scores = np.array_equal(self.runs[name][0].scores, self._reference[0].scores)
+                if same_scores and mean.value == means[first].value:
                     rows[-1][3:] = 0, 0, 0, 1
         paired = ["difference", "difference_low", "difference_high", "p_value"]
         index = pd.Index(list(means), name="model", tupleize_cols=False)
@@ -107,7 +108,7 @@ class Comparison(Summarised):
 
     def summary(self) -> Captioned:
         """The table under its caption."""
-        repeats = [f"means of {len(self._first)} repeats"] * (len(self._first) > 1)
+        repeats = [f"means of {len(self._reference)} repeats"] if len(self._reference) > 1 else []
         method = [*repeats, "95% intervals", f"differences are from {next(iter(self.runs))}"]
         caption = "\n".join([self.caption, "; ".join(method), *self.remarks])
         p = self.table["p_value"]
@@ -177,7 +178,8 @@ def compare(
     repeats = (REPEATS if test is None else 1) if repeats is None else repeats
     if not models or repeats < 1:
         raise ValueError("Give repeats of 1 or more, and models, as in {'ours': lesion_model()}.")
-    seeds, remarks = range(random_state, random_state + repeats), list[str]()
+    seeds = range(random_state, random_state + repeats)
+    remarks = list[str]()
     columns = {name: entry for name, entry in models.items() if isinstance(entry, str)}
     pipelines = {name: entry for name, entry in models.items() if name not in columns}
     for model in pipelines.values():
@@ -188,7 +190,8 @@ def compare(
         samples = without_blanks(samples, list(columns.values()), remarks)
     elif columns and test is not None:
         test = without_blanks(test, list(columns.values()), remarks)
-    cohort, scored = Cohort.of(samples), samples if test is None else test
+    cohort = Cohort.of(samples)
+    scored = samples if test is None else test
 
     def run(model: BaseEstimator) -> list[Result]:
         if test is not None:
@@ -208,7 +211,9 @@ def compare(
     runs = {name: pooled(runs[name]) for name in models}
     if baselines:
         runs.setdefault("majority class", pooled([majority]))
-        binary, on_train, on_test = len(cohort.classes) == 2, shortcuts(samples), shortcuts(scored)
+        binary = len(cohort.classes) == 2
+        on_train = shortcuts(samples)
+        on_test = shortcuts(scored)
         for name in [name for name in on_train if name in on_test and name not in runs]:
             needed = seeds[:1] if test is not None or (binary and metric == "auc") else seeds
             fits = [regression(on_train[name], on_test[name], cohort, majority, s) for s in needed]

@@ -50,7 +50,7 @@ class Training:
     patients: frozenset[str] | None = None
 
 
-def remember(model: BaseEstimator, training: Training) -> None:
+def attach_training(model: BaseEstimator, training: Training) -> None:
     """Attach the record to a model, for as long as it keeps its present fit."""
     # The model's own fit method would make a new classes_, by which the record is seen to be stale.
     model.training_ = training
@@ -107,7 +107,8 @@ def fit(
     ['path', 'predicted', 'score_benign', 'score_malignant']
     """
     check_model(clone(model) if isinstance(model, BaseEstimator) else model)
-    cohort, fitted = Cohort.of(samples), seeded(model, random_state)
+    cohort = Cohort.of(samples)
+    fitted = seeded(model, random_state)
     rest, X = precompute(fitted, samples.images, n_jobs)
     fit_steps(steps_of(rest), X.copy(), cohort.labels)
     patients = frozenset(map(patient_key, samples.patients.tolist()))
@@ -121,7 +122,7 @@ def fit(
         name=samples.name,
         patients=None if samples.by_image else patients,
     )
-    remember(fitted, training)
+    attach_training(fitted, training)
     return fitted
 
 
@@ -217,10 +218,10 @@ def _check_unseen(training: Training, samples: Samples) -> list[str]:
     if training.digests & _digests(samples):
         raise ValueError("Identical images are in the training and the test set. Remove them.")
     kinds = [each["window"] if each else "ready-cut" for each in (training.cut, samples.cut)]
-    return [
-        *["overlap of patients could not be checked"] * (not named),
-        *["the cut of the windows could not be checked"] * (kinds.count("ready-cut") == 1),
-    ]
+    caveats = [] if named else ["overlap of patients could not be checked"]
+    if kinds.count("ready-cut") == 1:
+        caveats.append("the cut of the windows could not be checked")
+    return caveats
 
 
 def validate(
@@ -257,7 +258,8 @@ def validate(
     check_pool(pool)
     training = training_of(fitted)
     samples = _cut_as_in_training(training, data, True, n_jobs)
-    labelled, caveats = samples.classes, _check_unseen(training, samples)
+    labelled = samples.classes
+    caveats = _check_unseen(training, samples)
     cohort = Cohort.of(samples, to_learn_from=False)
     if new := [name for name in labelled if name not in training.classes]:
         raise ValueError(f"The training set has no {' or '.join(new)} samples to learn from.")
@@ -267,7 +269,7 @@ def validate(
         np.ones(len(samples), int),
         cohort=replace(cohort, classes=training.classes),
         protocol="strict",
-        design=design + f" ({'; '.join(caveats)})" * bool(caveats),
+        design=f"{design} ({'; '.join(caveats)})" if caveats else design,
         random_state=training.random_state,
         model=clone(fitted),
     )

@@ -37,7 +37,7 @@ class Froc(Summarised):
     @property
     def caption(self) -> str:
         """The data set and its size."""
-        folds = f", {self.n_folds} folds by patient" * (self.n_folds > 1)
+        folds = f", {self.n_folds} folds by patient" if self.n_folds > 1 else ""
         return f"{self.name}, {len(self.masses)} masses on {len(self.patients)} films{folds}"
 
     @cached_property
@@ -119,11 +119,14 @@ def froc(marks: pd.DataFrame, dataset: Dataset, n_folds: int = 1) -> Froc:
     needed = ["path", "x", "y", "score"]
     if not set(needed) <= set(marks.columns) or marks[needed].isna().any(axis=None):
         raise ValueError("Each mark needs a path, x, y and score, as from find_masses(dataset).")
-    films, masses = dataset.table.drop_duplicates("path").set_index("path"), masses_of(dataset)
+    films = dataset.table.drop_duplicates("path").set_index("path")
+    masses = masses_of(dataset)
     if strays := marks["path"][~marks["path"].isin(films.index)].unique().tolist():
         raise ValueError(f"Some marks are on films that {dataset.name} lacks, such as {strays[0]}.")
-    points, scores = marks[["x", "y"]].to_numpy(float), marks["score"].to_numpy(float)
-    best, is_false = np.full(len(masses), -np.inf), np.ones(len(marks), bool)
+    points = marks[["x", "y"]].to_numpy(float)
+    scores = marks["score"].to_numpy(float)
+    best = np.full(len(masses), -np.inf)
+    is_false = np.ones(len(marks), bool)
     marks_of = marks.groupby("path").indices
     for path, here in masses.groupby("path"):
         if (rows := marks_of.get(path)) is not None:

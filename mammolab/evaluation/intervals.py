@@ -24,7 +24,9 @@ class Estimate(NamedTuple):
 def resampled_weights(patients: np.ndarray, seed: int) -> Iterator[tuple[slice, np.ndarray]]:
     """Blocks of bootstrap draws: their numbers, and how often each sample's patient is drawn."""
     names, patient_of = np.unique(patients, return_inverse=True)
-    random, n, step = np.random.default_rng(seed), len(names), max(1, BLOCK // len(patients))
+    random = np.random.default_rng(seed)
+    n = len(names)
+    step = max(1, BLOCK // len(patients))
     starts = range(0, N_RESAMPLES, step)
     for start in progress(starts, len(starts), "Intervals"):
         rows = min(step, N_RESAMPLES - start)

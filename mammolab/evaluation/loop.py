@@ -44,7 +44,8 @@ def predict_folds(
     """Predict each fold from a copy of the model that was fitted on all other folds."""
 
     def one_fold(fold: int) -> Predictions:
-        train, test = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
+        train = np.flatnonzero(folds != fold)
+        test = np.flatnonzero(folds == fold)
         steps = [clone(step) for _, step in model.steps]
         fit_steps(steps, take(X, train), y[train])
         return predict_steps(steps, take(X, test), classes)
@@ -113,7 +114,8 @@ def _threshold(classifier: BaseEstimator, positive: str, on_probabilities: bool)
     """The score from which a binary classifier predicts the positive class."""
     for part in unwrapped(classifier):
         if isinstance(part, TunedThresholdClassifierCV):
-            cut, label = part.best_threshold_, part._curve_scorer._get_pos_label()
+            cut = part.best_threshold_
+            label = part._curve_scorer._get_pos_label()
         elif isinstance(part, FixedThresholdClassifier) and part.threshold != "auto":
             cut, label = part.threshold, part.pos_label
         else:

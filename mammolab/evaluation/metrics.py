@@ -53,7 +53,8 @@ def auc(
         others = np.sort(keys[~side])
         start, end = others.searchsorted([first[side], first[side] + len(scores)])
         place = others.searchsorted([keys[side], keys[side] + 1]).mean(axis=0)
-        won[side], pairs[side] = place - start if side is positive else end - place, end - start
+        won[side] = place - start if side is positive else end - place
+        pairs[side] = end - start
     value = won.sum() / pairs.sum() if pairs.any() else np.nan
     return value, 2 * (won - value * pairs) / pairs.sum()
 
@@ -71,11 +72,9 @@ def confusion_counts(
 
 def count_measures(counts: np.ndarray, positives: list[int]) -> dict[str, np.ndarray]:
     """The measures that follow from confusion counts."""
-    tp, actual, predicted = (
-        counts.diagonal(axis1=1, axis2=2),
-        counts.sum(axis=2),
-        counts.sum(axis=1),
-    )
+    tp = counts.diagonal(axis1=1, axis2=2)
+    actual = counts.sum(axis=2)
+    predicted = counts.sum(axis=1)
     n = actual.sum(axis=1)
     others, fp = n[:, None] - actual, predicted - tp
 
@@ -95,9 +94,7 @@ def count_measures(counts: np.ndarray, positives: list[int]) -> dict[str, np.nda
             "balanced_accuracy": np.where(true_spread > 0, balanced, np.nan),
             "tpr": average(recalls),
             "fpr": average(fp / others),
-            "precision": average(
-                np.nan_to_num(tp / predicted)
-            ),  # 0 if undefined, as scikit-learn's
+            "precision": average(np.nan_to_num(tp / predicted)),  # 0 if undefined.
             "f_measure": average(np.where(actual > 0, 2 * tp / (actual + predicted), np.nan)),
             "mcc": np.where(true_spread > 0, mcc, np.nan),
             "sensitivity": average(recalls),
@@ -112,7 +109,8 @@ def squared_errors(
 ) -> dict[str, np.ndarray]:
     """The Brier score, as in scikit-learn, and the root relative squared error."""
     members = np.eye(k := probabilities.shape[1])[truth]
-    total, n = weights @ ((probabilities - members) ** 2).sum(axis=1), weights.sum(axis=1)
+    total = weights @ ((probabilities - members) ** 2).sum(axis=1)
+    n = weights.sum(axis=1)
     of_shares = n - ((weights @ members) ** 2).sum(axis=1) / n
     return {
         "brier": total / n / (2 if k == 2 else 1),

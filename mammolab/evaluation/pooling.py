@@ -71,8 +71,9 @@ def by_breast(result: "Result") -> "Result":
         disagree = combined(result.predicted, "nunique") > 1
         if disagree.any() and not follows_its_scores(result):
             raise ValueError(
-                "This model's answers do not follow from a known threshold on its scores, so views "
-                "that disagree cannot be pooled. Choose one: result.at(threshold=0.5).by_breast()."
+                "This model's predictions do not follow from a known threshold on its scores, so "
+                "views that disagree cannot be pooled. Choose one, as in "
+                "result.at(threshold=0.5).by_breast()."
             )
         pooled.predicted = np.where(
             disagree, _classes_from_scores(pooled), combined(result.predicted, "first")

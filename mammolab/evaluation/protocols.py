@@ -35,7 +35,8 @@ def cross_validate(
     folds = assign_folds(y, cohort.patients if strict else np.arange(len(y)), n_folds, seed)
     model, leaking = seeded(model, seed), []
     if not strict:  # The leak: all steps but the last see the test rows, labels and all.
-        model, leaking, X = model[-1:], steps_of(model)[:-1], X.copy()
+        leaking = steps_of(model)[:-1]
+        model, X = model[-1:], X.copy()
         for step in leaking:
             X = fit_transform(step, X, y)
     parts = predict_folds(model, X, y, folds, cohort.classes, n_jobs)

@@ -137,7 +137,8 @@ class Result(Summarised):
 
     def _folds_can_rank(self, c: int) -> bool:
         """Whether most rows lie in folds that hold both the class and another."""
-        sizes, members = np.bincount(self.fold), np.bincount(self.fold, self.truth == c)
+        sizes = np.bincount(self.fold)
+        members = np.bincount(self.fold, self.truth == c)
         return 2 * sizes[(members > 0) & (members < sizes)].sum() >= len(self.fold)
 
     def class_auc(self, c: int) -> float:
@@ -235,7 +236,8 @@ class Result(Summarised):
 
     def _fewest_patients(self, metric: str) -> int:
         """How many patients are in the smallest group that the measure is a share of."""
-        truth, predicted = self.truth, self.truth if self.predicted is None else self.predicted
+        truth = self.truth
+        predicted = self.truth if self.predicted is None else self.predicted
         if metric in ("sensitivity", "tpr", "specificity", "fpr"):
             groups = [(truth == c) == (metric in ("sensitivity", "tpr")) for c in self._positives]
         elif metric in ("ppv", "precision", "npv"):
@@ -447,7 +449,8 @@ class Result(Summarised):
             thresholds = [
                 clinical.thresholds_for(name, cut, positive, scores[:, 1], w) for w in weights
             ]
-            cut, resampled = thresholds[0].item(), np.concatenate(thresholds[1:])
+            cut = thresholds[0].item()
+            resampled = np.concatenate(thresholds[1:])
             design += f" (threshold {cut:.3g})"
         return replace(
             self,
@@ -510,10 +513,8 @@ class Result(Summarised):
         """What the fitted steps reported, over all folds."""
         notes = []
         for key in dict.fromkeys(key for fit in self.fits for key in fit):
-            values, name = (
-                sorted(fit[key] for fit in self.fits if key in fit),
-                key.replace("_", " "),
-            )
+            values = sorted(fit[key] for fit in self.fits if key in fit)
+            name = key.replace("_", " ")
             if not isinstance(values[0], bool):
                 notes.append(f"{name}: {' to '.join(map(str, sorted({values[0], values[-1]})))}")
             elif any(values):
@@ -554,11 +555,11 @@ class Result(Summarised):
         lines = [
             self.caption,
             "; ".join(self.notes),
-            "; ".join(remarks) * ("accuracy" in self.shown),
+            "; ".join(remarks) if "accuracy" in self.shown else "",
         ]
         return Captioned(table, "\n".join(filter(None, lines)))
 
     def _repr_html_(self) -> str:
         folds = Captioned(self.folds, self.caption)._repr_html_()
         folded = f"<details><summary>Fold by fold</summary>{folds}</details>"
-        return super()._repr_html_() + folded * (self.n_folds > 1)
+        return super()._repr_html_() + (folded if self.n_folds > 1 else "")

@@ -141,7 +141,8 @@ def _run_cell(
 ) -> tuple[dict[str, Any], list[float]]:
     """A setting's cross-validation, and its score within the training patients of each fold."""
     model, X, seed = job
-    result, inner_scores = cross_validate(model, X, cohort, protocol, n_folds, seed), []
+    result = cross_validate(model, X, cohort, protocol, n_folds, seed)
+    inner_scores = []
     for fold in range(1, n_folds + 1) if metric else ():
         train = cohort.take(rows := np.flatnonzero(result.fold != fold))
         inner_folds = min(INNER_FOLDS, len(np.unique(train.patients)))
@@ -152,12 +153,15 @@ def _run_cell(
     return kept | {"cohort": None}, inner_scores
 
 
-def _same(first: tuple[dict[str, Any], list[float]], second: tuple[dict[str, Any], Any]) -> bool:
+def _same_predictions(
+    first: tuple[dict[str, Any], list[float]], second: tuple[dict[str, Any], Any]
+) -> bool:
     return all(np.array_equal(first[0][name], second[0][name]) for name in ("scores", "predicted"))
 
 
 def _nested(results: list[Result], inner_scores: np.ndarray, metric: str) -> Result:
-    first, winners = results[0], higher_is_better(inner_scores, metric).argmax(axis=0)
+    first = results[0]
+    winners = higher_is_better(inner_scores, metric).argmax(axis=0)
     chosen = [results[winner] for winner in winners]
     arrays: dict[str, Any] = dict.fromkeys(BY_ROW)
     for name in BY_ROW:
@@ -168,7 +172,7 @@ def _nested(results: list[Result], inner_scores: np.ndarray, metric: str) -> Res
     return replace(first, design=f"{first.design}, nested", fits=fits, model=None, **arrays)
 
 
-def _shown(value: Any) -> Any:
+def _table_value(value: Any) -> Any:
     return value if np.isscalar(value) else repr(value)
 
 
@@ -240,16 +244,20 @@ def sweep(
     if unused := ", ".join(sorted(set(grid).difference(*candidates))):
         raise ValueError(f"No step of the model has a parameter called {unused}.")
 
-    cohort, picked_by = Cohort.of(samples), metric if nested and protocol == "strict" else None
+    cohort = Cohort.of(samples)
+    picked_by = metric if nested and protocol == "strict" else None
     prepared = [precompute(clone(pipeline), samples.images, n_jobs) for pipeline in pipelines]
     seeds = range(random_state, random_state + repeats)
     jobs = [(rest, X, seed) for seed in seeds for rest, X in prepared]
-    values, names = np.asarray(samples.images), list(getattr(samples.images, "columns", []))
+    values = np.asarray(samples.images)
+    names = list(getattr(samples.images, "columns", []))
     data = digest(values), values.shape, names, cohort.by_image, cohort.classes
     people = cohort.labels.tolist(), cohort.patients.tolist()
     facts = repr([data, people, protocol, n_folds, picked_by, seeds, get_config()])
     run = partial(_run_cell, cohort, protocol, n_folds, picked_by)
-    kept, inner_scores = zip(*Checkpoints(pipelines, facts).run(run, jobs, _same, n_jobs))
+    kept, inner_scores = zip(
+        *Checkpoints(pipelines, facts).run(run, jobs, _same_predictions, n_jobs)
+    )
     results = [
         Result(**each | {"cohort": cohort, "model": pipeline})
         for each, pipeline in zip(kept, pipelines * repeats)
@@ -258,7 +266,7 @@ def sweep(
         result.score(metric)
 
     table = pd.DataFrame(
-        {key: _shown(candidate[key]) if key in candidate else None for key in grid}
+        {key: _table_value(candidate[key]) if key in candidate else None for key in grid}
         | {"repeat": result.random_state - random_state, **result.metrics}
         | {"features_kept": np.mean([fit.get("features_kept", np.nan) for fit in result.fits])}
         | {"dataset": result.dataset, "protocol": protocol}

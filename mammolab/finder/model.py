@@ -22,6 +22,7 @@ from ..parallel import one_blas_thread, parallel_map
 from ..preprocessing.windows import cut_window, resize
 from . import network
 from .candidates import HEIGHT, Pyramid, candidates, distinct
+from .notice import Marks
 from .rays import describe
 
 N_CANDIDATES = 48
@@ -39,7 +40,7 @@ class Scan:
     scale: np.ndarray  # From the reduced film to the original, for x, y and radius.
     points: np.ndarray  # In the reduced film.
     rays: np.ndarray
-    whole: np.ndarray
+    context: np.ndarray  # Each candidate's place in the breast, and its contrast.
 
     @classmethod
     def of(cls, film: ArrayLike) -> "Scan":
@@ -50,11 +51,11 @@ class Scan:
         if is_rectangle or background(resize(reduced, 64, 64)) < 0.02:
             raise ValueError("The image shows no outline of a breast against a dark background.")
         found = candidates(pyramid, N_CANDIDATES)
-        rays, whole = describe(pyramid, found)
+        rays, context = describe(pyramid, found)
         points = pyramid.to_film(found[:, :3]).clip(
             0, [*np.subtract(reduced.shape[::-1], 1), np.inf]
         )
-        return cls(reduced.astype(np.float16), scale, points, rays.astype(np.float16), whole)
+        return cls(reduced.astype(np.float16), scale, points, rays.astype(np.float16), context)
 
     def in_film(self, points: np.ndarray) -> np.ndarray:
         """Points of the reduced film in the original's pixels."""
@@ -75,7 +76,8 @@ def _reduced(film: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
         )
     film = as_images(np.asarray(film)[None])[0]
     shape = np.round(np.multiply(film.shape, min(HEIGHT / len(film), 1))).astype(int).clip(1)
-    reduced, (down, across) = resize(film, shape[0], shape[1], sharp=True), film.shape / shape
+    reduced = resize(film, shape[0], shape[1], sharp=True)
+    down, across = film.shape / shape
     return (reduced - reduced.min()) / (np.ptp(reduced) or 1), np.array([across, down, down])
 
 
@@ -101,10 +103,8 @@ def _targets(scan: Scan, masses: pd.DataFrame) -> np.ndarray:
     if masses.empty:
         return np.tile([0.0, 1, 0], (len(points), 1))
     x, y, radius = masses[["x", "y", "radius"]].to_numpy(float).T
-    hits, offsets = (
-        on_mass(points, masses),
-        np.hypot(points[:, :1] - x, points[:, 1:2] - y) / radius,
-    )
+    hits = on_mass(points, masses)
+    offsets = np.hypot(points[:, :1] - x, points[:, 1:2] - y) / radius
     size = np.log(radius[offsets.argmin(axis=1)] / points[:, 2])
     centred = hits.any(axis=1) & (offsets.min(axis=1) < 0.5) & (size < np.log(4))
     for hit in hits.T[hits.any(axis=0)]:  # A mass with no such candidate keeps its strongest.
@@ -163,11 +163,10 @@ class MassFinder(BaseEstimator):
             raise ValueError("To fit, n_marks must be at least 2, and n_epochs at least 1.")
         masses = masses_of(data)
         data = data.subset(~data.table["path"].isin(data.left_out["path"]))
-        films, scans = data.table.drop_duplicates("path"), scans or scan_films(data, self.n_jobs)
-        seen, patients = (
-            [scans[path] for path in films["path"]],
-            films.get("patient", films["path"]),
-        )
+        films = data.table.drop_duplicates("path")
+        scans = scans or scan_films(data, self.n_jobs)
+        seen = [scans[path] for path in films["path"]]
+        patients = films.get("patient", films["path"])
         truths = [masses[masses["path"] == path] for path in films["path"]]
         # Each network leaves out a quarter of the patients, and proposes marks on those. So the
         # second stage learns from marks as uncertain as those on new films.
@@ -183,7 +182,7 @@ class MassFinder(BaseEstimator):
         proposals = [self._propose(scan, [self.networks_[n]]) for scan, n in zip(seen, folds)]
         windows = (scan.windows(points) for scan, (points, _, _) in zip(seen, proposals))
         features = LesionFeatures(self.n_jobs).transform(np.concatenate(list(windows)))
-        context = np.concatenate([whole for _, _, whole in proposals])
+        context = np.concatenate([each for _, _, each in proposals])
         hits = [on_mass(s.in_film(o[0]), t).any(axis=1) for s, o, t in zip(seen, proposals, truths)]
         if not np.concatenate(hits).any():
             raise ValueError("No mark fell on a mass. Check the places with plots.overlay.")
@@ -195,9 +194,9 @@ class MassFinder(BaseEstimator):
         self, scans: Sequence[Scan], truths: Sequence[pd.DataFrame], folds: np.ndarray
     ) -> None:
         rays = np.concatenate([scan.rays for scan in scans])
-        whole = np.concatenate([scan.whole for scan in scans])
-        self.scaling_ = np.array([whole.mean(axis=0), whole.std(axis=0) + 1e-3])
-        whole = (whole - self.scaling_[0]) / self.scaling_[1]
+        context = np.concatenate([scan.context for scan in scans])
+        self.scaling_ = np.array([context.mean(axis=0), context.std(axis=0) + 1e-3])
+        context = (context - self.scaling_[0]) / self.scaling_[1]
         centred, false, sizes = np.concatenate(list(map(_targets, scans, truths))).T
         fold_of = folds.repeat([len(scan.points) for scan in scans])
 
@@ -208,19 +207,19 @@ class MassFinder(BaseEstimator):
                     "No candidate fell on a mass. Check the places with plots.overlay."
                 )
             random = np.random.default_rng([self.random_state, number])
-            return network.train(rays, whole, sizes, rows[0], rows[1], self.n_epochs, random)
+            return network.train(rays, context, sizes, rows[0], rows[1], self.n_epochs, random)
 
         self.networks_ = parallel_map(one, range(N_NETWORKS), "Networks", self.n_jobs)
 
     def _propose(self, scan: Scan, networks: Sequence[network.Weights]) -> tuple[np.ndarray, ...]:
         """The best distinct candidates: their places, log odds, and place and contrast."""
-        whole = (scan.whole - self.scaling_[0]) / self.scaling_[1]
-        odds, size = np.mean([network.predict(w, scan.rays, whole) for w in networks], axis=0).T
+        context = (scan.context - self.scaling_[0]) / self.scaling_[1]
+        odds, size = np.mean([network.predict(w, scan.rays, context) for w in networks], axis=0).T
         order = np.argsort(-odds, kind="stable")
         best = order[distinct(scan.points[order], 1.5)[: self.n_marks]]
         points = scan.points[best].copy()
         points[:, 2] *= np.exp(size[best].clip(-1, 2))
-        return points, odds[best], scan.whole[best]
+        return points, odds[best], scan.context[best]
 
     def marks_and_features(self, scan: Scan) -> tuple[pd.DataFrame, np.ndarray]:
         """A scan's marks, best first, and the lesion features of each.
@@ -237,16 +236,14 @@ class MassFinder(BaseEstimator):
         """
         check_is_fitted(self)
         with one_blas_thread():
-            points, first, whole = self._propose(scan, self.networks_)
+            points, log_odds, context = self._propose(scan, self.networks_)
             features = LesionFeatures(n_jobs=None).transform(scan.windows(points))
-            second = np.diff(np.log(self.ranker_.predict_proba(_ranker_input(features, whole))))[
-                :, 0
-            ]
+            false, true = self.ranker_.predict_proba(_ranker_input(features, context)).T
         # The marks compete with each other and with "no mass", so many marks lower each score.
-        scores = softmax(np.r_[0.5 * first + 0.7 * second, 0])[:-1]
+        scores = softmax(np.r_[0.5 * log_odds + 0.7 * np.log(true / false), 0])[:-1]
         order = np.argsort(-scores, kind="stable")
         marks = np.column_stack([scan.in_film(points), scores])[order]
-        return pd.DataFrame(marks, columns=["x", "y", "radius", "score"]), features[order]
+        return Marks(marks, columns=["x", "y", "radius", "score"]), features[order]
 
     def find(self, film: ArrayLike) -> pd.DataFrame:
         """Return one film's marks, best first.
@@ -283,15 +280,17 @@ class MassFinder(BaseEstimator):
         with np.load(file, allow_pickle=False) as arrays:
             for name in RANKER_ARRAYS:
                 setattr(ranker, name, arrays[name].astype(float))
-            places, finder.scaling_ = range(2 * len(network.SHAPES)), arrays["scaling_"]
+            places = range(2 * len(network.SHAPES))
+            finder.scaling_ = arrays["scaling_"]
             finder.networks_ = [
                 [arrays[f"network{n}_{p}"] for p in places] for n in range(N_NETWORKS)
             ]
-        ranker.classes_, ranker.n_features_in_ = np.array([False, True]), ranker.quantiles_.shape[1]
+        ranker.classes_ = np.array([False, True])
+        ranker.n_features_in_ = ranker.quantiles_.shape[1]
         finder.ranker_ = ranker
         return finder
 
 
-def _ranker_input(features: np.ndarray, whole: np.ndarray) -> np.ndarray:
+def _ranker_input(features: np.ndarray, context: np.ndarray) -> np.ndarray:
     """Three copies give the few features of place and contrast weight beside hundreds of others."""
-    return np.hstack([features, whole, whole, whole])
+    return np.hstack([features, context, context, context])

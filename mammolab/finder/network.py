@@ -9,7 +9,7 @@ from collections.abc import Callable
 import numpy as np
 from scipy.special import expit
 
-from .rays import ANGLES, N_CHANNELS, N_WHOLE, REACHES
+from .rays import ANGLES, N_CHANNELS, N_CONTEXT, REACHES
 
 Weights = list[np.ndarray]
 BATCH = 128
@@ -18,7 +18,7 @@ SHAPES = [
     (4 * N_CHANNELS, 16),
     (2 * 16 * N_SEGMENTS, 48),
     (3 * 48, 48),
-    (2 * 48 + N_WHOLE, 64),
+    (2 * 48 + N_CONTEXT, 64),
     (64, 2),
 ]
 
@@ -33,10 +33,12 @@ MIXES = [[_neighbours(1)], [_neighbours(2), np.full((len(ANGLES),) * 2, 1 / len(
 
 
 def _forward(
-    weights: Weights, rays: np.ndarray, whole: np.ndarray, dropout_mask: np.ndarray | float = 1.0
+    weights: Weights, rays: np.ndarray, context: np.ndarray, dropout_mask: np.ndarray | float = 1.0
 ) -> tuple[np.ndarray, Callable[[np.ndarray], Weights]]:
     """The outputs, and a function from their gradient to that of the weights."""
-    n, inputs, outputs = len(rays), list[np.ndarray](), list[np.ndarray]()
+    n = len(rays)
+    inputs = list[np.ndarray]()
+    outputs = list[np.ndarray]()
 
     def layer(values: np.ndarray) -> np.ndarray:
         matrix, bias = weights[2 * len(inputs) :][:2]
@@ -51,7 +53,7 @@ def _forward(
         hidden = layer(np.concatenate([hidden, *(mix @ hidden for mix in mixes)], axis=2))
         hidden = hidden.reshape(n, len(ANGLES), -1)
     highest = hidden.max(axis=1)
-    result = layer(layer(np.hstack([hidden.mean(axis=1), highest, whole]) * dropout_mask))
+    result = layer(layer(np.hstack([hidden.mean(axis=1), highest, context]) * dropout_mask))
 
     def backward(gradient: np.ndarray) -> Weights:
         found: Weights = []
@@ -76,9 +78,9 @@ def _forward(
     return result, backward
 
 
-def predict(weights: Weights, rays: np.ndarray, whole: np.ndarray) -> np.ndarray:
+def predict(weights: Weights, rays: np.ndarray, context: np.ndarray) -> np.ndarray:
     """For each candidate, the log odds that it is a mass, and the log of its relative size."""
-    return _forward(weights, rays.astype(np.float32), whole)[0]
+    return _forward(weights, rays.astype(np.float32), context)[0]
 
 
 def initial_weights(random: np.random.Generator) -> Weights:
@@ -89,7 +91,7 @@ def initial_weights(random: np.random.Generator) -> Weights:
 
 def train(
     rays: np.ndarray,
-    whole: np.ndarray,
+    context: np.ndarray,
     sizes: np.ndarray,
     masses: np.ndarray,
     others: np.ndarray,
@@ -100,9 +102,11 @@ def train(
 
     An epoch takes each mass and four others, drawn mostly from those that were mistaken before.
     """
-    weights, is_mass = initial_weights(random), np.isin(np.arange(len(rays)), masses)
+    weights = initial_weights(random)
+    is_mass = np.isin(np.arange(len(rays)), masses)
     means, squares = ([np.zeros_like(each) for each in weights] for _ in range(2))
-    probability, n_batches = np.full(len(rays), 0.3), -(-5 * len(masses) // BATCH)
+    probability = np.full(len(rays), 0.3)
+    n_batches = -(-5 * len(masses) // BATCH)
 
     def noise(*shape: int) -> np.ndarray:
         return 0.3 * random.standard_normal(shape, np.float32)
@@ -116,7 +120,9 @@ def train(
         reaches = (np.arange(len(REACHES)) + random.integers(-1, 2)).clip(0, len(REACHES) - 1)
         seen = rays[rows].take(reaches, axis=2) * (1 + noise(n, 1, 1, N_CHANNELS))
         dropout_mask = (random.random((n, SHAPES[3][0])) > 0.2) / np.float32(0.8)
-        output, backward = _forward(weights, seen, whole[rows] + noise(n, N_WHOLE), dropout_mask)
+        output, backward = _forward(
+            weights, seen, context[rows] + noise(n, N_CONTEXT), dropout_mask
+        )
         probability[rows] = expit(output[:, 0])
         too_large = np.sign(output[:, 1] - sizes[rows]) * is_mass[rows]
         errors = (

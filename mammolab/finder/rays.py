@@ -10,7 +10,7 @@ from .candidates import N_LEVELS, RADIUS, STEP, Pyramid, slopes
 ANGLES = np.exp(2j * np.pi * np.arange(24) / 24)
 REACHES = RADIUS * (np.geomspace(1, 5.5, 18) - 0.85)  # Closest together near the centre.
 N_CHANNELS = 8
-N_WHOLE = 21
+N_CONTEXT = 21
 
 
 @compiled()
@@ -35,7 +35,8 @@ def _fine_maps(image: np.ndarray) -> list[np.ndarray]:
     """Bright lines, such as spicules and vessels: their orientation, and how strong detail is."""
     smooth = ndimage.gaussian_filter(image, 1.1)
     down, across = np.gradient(smooth)
-    (yy, xy), xx = np.gradient(down), np.gradient(across, axis=1)
+    yy, xy = np.gradient(down)
+    xx = np.gradient(across, axis=1)
     mean, cosine = (xx + yy) / 2, (xx - yy) / 2
     strength = np.sqrt(mean**2 + cosine**2 + xy**2)
     level = ndimage.uniform_filter(strength, 15).clip(0) + 1e-4
@@ -48,7 +49,8 @@ def _level_maps(pyramid: Pyramid) -> list[np.ndarray]:
     fine, stacks = _fine_maps(pyramid.levels[0]), []
     for level in pyramid.levels:
         fine = [resize(each, *level.shape) for each in fine]
-        gradient, inside = slopes(level), resize(pyramid.depth, *level.shape).clip(0, 8) / 8
+        gradient = slopes(level)
+        inside = resize(pyramid.depth, *level.shape).clip(0, 8) / 8
         smooth = [ndimage.uniform_filter(each, 3) for each in (level, *fine)]
         stacks.append(np.stack([*smooth, gradient.real, gradient.imag, inside], axis=-1))
     return stacks
@@ -58,7 +60,8 @@ def describe(pyramid: Pyramid, points: np.ndarray) -> tuple[np.ndarray, np.ndarr
     """Each candidate's rays, of shape (angles, reaches, channels), and its place and contrast."""
     if not len(points):
         raise ValueError("The image shows no tissue to search. Check the image file.")
-    (x, y, radius, strength), maps = points.T, _level_maps(pyramid)
+    x, y, radius, strength = points.T
+    maps = _level_maps(pyramid)
     size = np.log(radius / RADIUS) / np.log(STEP)
     level_of = size.round().clip(0, N_LEVELS - 1).astype(int)
     height, width = pyramid.levels[0].shape
@@ -77,9 +80,11 @@ def describe(pyramid: Pyramid, points: np.ndarray) -> tuple[np.ndarray, np.ndarr
 
     outward = ANGLES[:, None].astype(np.complex64)
     gradient = (across + 1j * down) * outward.conj()
-    slope, detail = abs(gradient) + 1e-4, np.log(detail.clip(0) + 1e-4)
+    slope = abs(gradient) + 1e-4
+    detail = np.log(detail.clip(0) + 1e-4)
     typical = np.exp(mean(np.log(slope)))
-    core, around = mean(grey[..., :6]), np.median(grey[..., 11:], axis=(1, 2), keepdims=True)
+    core = mean(grey[..., :6])
+    around = np.median(grey[..., 11:], axis=(1, 2), keepdims=True)
     spread = mean(abs(grey - mean(grey))) + 1e-3
     lines = (cosine + 1j * sine) * outward.conj() ** 2
     channels = [
@@ -95,9 +100,9 @@ def describe(pyramid: Pyramid, points: np.ndarray) -> tuple[np.ndarray, np.ndarr
     breast = pyramid.levels[0][2::4, 2::4][pyramid.depth > 0]
     greys = np.sort(breast).searchsorted([core.ravel(), around.ravel()]) / len(breast)
     depth = _read(pyramid.depth[..., None], (x + 1j * y) / 4)[:, 0]
-    whole = [size, x / width, np.log(x + 5), y / height, np.log(depth + 5), depth / width]
+    context = [size, x / width, np.log(x + 5), y / height, np.log(depth + 5), depth / width]
     contrasts = [np.arcsinh(10 * (core - around)), np.log(spread), np.log(typical), mean(detail)]
-    whole += [*greys, core, around, *contrasts, *(each - np.median(each) for each in contrasts)]
-    whole += [strength, strength - strength.max(), np.log(np.arange(len(points)) + 1)]
-    numbers = np.column_stack([each.ravel() for each in whole]).astype(np.float32)
+    context += [*greys, core, around, *contrasts, *(each - np.median(each) for each in contrasts)]
+    context += [strength, strength - strength.max(), np.log(np.arange(len(points)) + 1)]
+    numbers = np.column_stack([each.ravel() for each in context]).astype(np.float32)
     return np.stack(channels, axis=-1), numbers

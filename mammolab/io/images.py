@@ -47,12 +47,14 @@ def _read_with_pillow(path: Path) -> _Stored:
         if image.format == "PPM" and tile.codec_name == "ppm" and len(image.getbands()) == 1:
             # Pillow would round a 10 or 12-bit PGM file to 16 bits, a pixel at a time.
             white = int(tile.args[-1])  # type: ignore[index]
-            count, dtype = image.width * image.height, ">u2" if white > 255 else "u1"
+            count = image.width * image.height
+            dtype = ">u2" if white > 255 else "u1"
             pixels = np.frombuffer(path.read_bytes(), dtype, count, tile.offset)
             return _Stored(pixels.reshape(image.height, image.width), white)
         if image.format == "PNG" and len(image.getbands()) > 1 and ";16" in str(tile.args):
             # Pillow would cut 16-bit colour to 8 bits.
-            pixels, white = imagecodecs.png_decode(path.read_bytes()), 65535
+            pixels = imagecodecs.png_decode(path.read_bytes())
+            white = 65535
         else:
             plain = image.mode.startswith(("1", "I", "F", "P", "RGB")) or image.mode in ("L", "LA")
             pixels = np.asarray(image if plain else image.convert("RGB"))
@@ -164,7 +166,8 @@ def read_image(path: PathLike) -> np.ndarray:
             return dicom.read_dicom(path)
         pixels, white, palette, inverted, _ = _read_stored(path)
         if palette is not None:
-            pixels, white = palette.take(to_grey(pixels), axis=0, mode="clip"), 255
+            pixels = palette.take(to_grey(pixels), axis=0, mode="clip")
+            white = 255
         if white > 65535 or not 0 <= pixels.min() <= pixels.max() <= white:
             raise ValueError(
                 "its range is unknown. Save it with 8 to 16 bits, or as floats in 0 to 1."

@@ -63,7 +63,8 @@ def read_numbers(table: pd.DataFrame, decimal: str | None = None) -> pd.DataFram
         if not pd.api.types.is_numeric_dtype(column)
     }
     joined = {name: "\n".join(column.tolist()) for name, column in texts.items()}
-    mark, numbers = decimal or _decimal_mark(list(joined.values())), {}
+    mark = decimal or _decimal_mark(list(joined.values()))
+    numbers = {}
     for name, column in progress(table.items(), table.shape[1], "Reading numbers"):
         if name in texts:
             numbers[name] = _read_column(texts[name], joined[name], mark, usual)

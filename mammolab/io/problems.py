@@ -19,8 +19,10 @@ class InputError(ValueError):
 
 def first_few(problems: Sequence[str], separator: str = ", ") -> str:
     """The start of a list, and where the rest is."""
-    more = f"and {len(problems) - SHOWN} more (all are in this error's .problems)"
-    return separator.join([*problems[:SHOWN], *[more] * (len(problems) > SHOWN)])
+    shown = list(problems[:SHOWN])
+    if len(problems) > SHOWN:
+        shown.append(f"and {len(problems) - SHOWN} more (all are in this error's .problems)")
+    return separator.join(shown)
 
 
 def each_file(

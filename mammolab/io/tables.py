@@ -120,7 +120,9 @@ def _find_header(rows: Iterator[Row], required: Sequence[str]) -> tuple[int, Row
 
 def _body(rows: Iterator[Row], start: int, header: Row) -> pd.DataFrame:
     """The rows below the header, by their row numbers."""
-    body, cells, folded = {}, 0, [name.casefold() for name in header]
+    body = {}
+    cells = 0
+    folded = [name.casefold() for name in header]
     named = max(n for n, name in enumerate(header) if name)
     for number, row in enumerate(progress(rows, None, "Reading the table"), start=start + 1):
         _check_size(number, cells := cells + max(len(row), named + 1))

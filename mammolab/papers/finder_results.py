@@ -29,10 +29,8 @@ def finder_on_ddsm(films: Dataset) -> Iterator[Captioned]:
     table, scans, found = films.table, scan_films(films), []
     folds = assign_folds(table["label"].to_numpy(str), table["patient"].to_numpy(str), N_FOLDS, 0)
     for fold in range(1, N_FOLDS + 1):
-        finder, paths = (
-            MassFinder().fit(films.subset(folds != fold), scans),
-            table["path"][folds == fold],
-        )
+        finder = MassFinder().fit(films.subset(folds != fold), scans)
+        paths = table["path"][folds == fold]
         jobs = [scans[path] for path in paths.unique()]
         outputs = parallel_map(finder.marks_and_features, jobs, "Marks")
         found += [marks.assign(path=path) for path, (marks, _) in zip(paths.unique(), outputs)]
@@ -63,7 +61,8 @@ def finder_on_mias(mias: Dataset) -> Iterator[str | Captioned]:
     yield "Located lesions other than calcifications, with false marks counted on all films."
     yield froc(marks, masses).summary()
 
-    films, features = film_scores(marks, mias), ["benign_mark", "malignant_mark"]
+    films = film_scores(marks, mias)
+    features = ["benign_mark", "malignant_mark"]
     is_mass = films["label"].eq("malignant") & films["abnormality"].ne("CALC")
     pair = load_features(films[is_mass | films["label"].eq("normal")], features, name=mias.name)
     result = compare(["malignant_mark"], pair, baselines=False).results["malignant_mark"]

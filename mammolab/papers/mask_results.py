@@ -28,9 +28,11 @@ def _measured(dataset: Dataset) -> pd.DataFrame:
 
 
 def _rate(films: pd.DataFrame, over: float) -> dict[str, float]:
-    hits, patients = films["muscle"].to_numpy() > over, films["patient"].to_numpy(str)
+    hits = films["muscle"].to_numpy() > over
+    patients = films["patient"].to_numpy(str)
     draws = [w @ hits / w.sum(axis=1) for _, w in intervals.resampled_weights(patients, 0)]
-    variance, n_patients = intervals.variance(np.concatenate(draws)), len(set(patients))
+    variance = intervals.variance(np.concatenate(draws))
+    n_patients = len(set(patients))
     low, high = intervals.share_interval(hits.mean(), variance, n_patients, n_patients)
     return {"count": hits.sum(), "of": len(hits), "share": hits.mean(), "low": low, "high": high}
 

@@ -38,9 +38,11 @@ def read_page(page: Path) -> tuple[str, dict[str, slice]]:
             f"one {START.format('its heading')} and then one {END}."
         )
 
-    sections, markers = dict[str, slice](), MARKER.finditer(text)
+    sections = dict[str, slice]()
+    markers = MARKER.finditer(text)
     for start in markers:
-        heading, end = re.fullmatch(START.format("(.+)"), start[0]), next(markers, None)
+        heading = re.fullmatch(START.format("(.+)"), start[0])
+        end = next(markers, None)
         if not heading:
             raise refusal(start, "is not the start of a section")
         if not end or end[0] != END:

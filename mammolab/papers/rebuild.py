@@ -11,7 +11,8 @@ from ..shipped import rebuild_lesion_models
 def rebuild(ddsm: PathLike, films: PathLike, output: PathLike) -> None:
     """Fit all three models on the tables of DDSM masses and films, and write them into a folder."""
     check_writable(target := full_path(output) / "finder.npz")
-    masses, whole = load_images(ddsm).rois(window="lesion"), load_images(films)
+    masses = load_images(ddsm).rois(window="lesion")
+    whole = load_images(films)
     rebuild_lesion_models(masses, whole, target.parent)
     arrays = MassFinder().fit(whole).arrays()
     with staged(target) as draft:

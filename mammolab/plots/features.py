@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
 from sklearn.base import BaseEstimator
 
-from .style import CLASS_COLOURS, SERIES_COLOURS, class_colours, plain, titled
+from .style import CLASS_COLOURS, SERIES_COLOURS, class_colours, escape_math, titled
 
 MARKERS = {"normal": "s", "benign": "o", "malignant": "^"}
 
@@ -76,8 +76,8 @@ def ecdf(feature: pd.Series, labels: np.ndarray, title: str = "", ax: Axes | Non
 
     ax = titled(ax, title)
     for label, colour in _colours(labels).items():
-        seaborn.ecdfplot(x=feature[labels == label], color=colour, label=plain(label), ax=ax)
-    ax.set(xlabel=plain(feature.name or ""), ylabel="share of the class")
+        seaborn.ecdfplot(x=feature[labels == label], color=colour, label=escape_math(label), ax=ax)
+    ax.set(xlabel=escape_math(feature.name or ""), ylabel="share of the class")
     ax.locator_params(axis="x", nbins=4)
     ax.legend(fontsize=8.5, frameon=False, loc="best")
     return ax
@@ -118,15 +118,17 @@ def decision_regions(
     ax, points = titled(ax, title), features.to_numpy()
     margin = 0.05 * np.ptp(points, axis=0)
     x, y = np.linspace(points.min(axis=0) - margin, points.max(axis=0) + margin, 120).T
-    answers = classifier.predict(np.stack(np.meshgrid(x, y), axis=-1).reshape(-1, 2))
+    predicted = classifier.predict(np.stack(np.meshgrid(x, y), axis=-1).reshape(-1, 2))
     colours = _colours(labels)
-    numbers = (answers[:, None] == np.array(list(colours))).argmax(axis=1).reshape(120, 120)
+    numbers = (predicted[:, None] == np.array(list(colours))).argmax(axis=1).reshape(120, 120)
     tints = ListedColormap(list(colours.values()))
     ax.pcolormesh(x, y, numbers, cmap=tints, vmin=0, vmax=len(colours) - 1, alpha=0.2)
     for label, colour in colours.items():
         across, up = points[labels == label].T
-        ax.scatter(across, up, 12, color=colour, marker=MARKERS.get(label, "o"), label=plain(label))
-    ax.set(xlabel=plain(features.columns[0]), ylabel=plain(features.columns[1]))
+        ax.scatter(
+            across, up, 12, color=colour, marker=MARKERS.get(label, "o"), label=escape_math(label)
+        )
+    ax.set(xlabel=escape_math(features.columns[0]), ylabel=escape_math(features.columns[1]))
     ax.locator_params(nbins=4)
     ax.legend(fontsize=8, loc="upper left")
     return ax

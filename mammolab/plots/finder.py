@@ -8,10 +8,10 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Circle, Rectangle
 
 from ..evaluation.froc import Froc
-from ..marks import NOTICE
+from ..finder.notice import NOTICE
 from ..preprocessing.windows import resize
 from .images import image
-from .style import SERIES_COLOURS, plain, titled
+from .style import SERIES_COLOURS, escape_math, titled
 
 MARK, TRUTH = SERIES_COLOURS[1], SERIES_COLOURS[3]
 BACKING = {"facecolor": "black", "alpha": 0.7, "pad": 1, "linewidth": 0}
@@ -96,7 +96,7 @@ def froc(
     for name, result in named.items():
         curve, table = result.curve, result.table
         (line,) = ax.step(
-            curve["false_marks"], curve["sensitivity"], where="post", label=plain(name)
+            curve["false_marks"], curve["sensitivity"], where="post", label=escape_math(name)
         )
         ax.vlines(table.index, table["low"], table["high"], line.get_color(), alpha=0.4, lw=3)
     if len(named) > 1:

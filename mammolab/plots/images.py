@@ -144,14 +144,10 @@ def overlay(data: Dataset, path: str, ax: Axes | None = None) -> Axes:
     """
     rows = data.table[data.table["path"] == path]
     labels = ": " + ", ".join(rows["label"].unique()) if "label" in rows else ""
-    ax, colours = (
-        image(data.read(path), f"{data.name}\n{path}{labels}", ax),
-        class_colours(data.classes),
-    )
+    ax = image(data.read(path), f"{data.name}\n{path}{labels}", ax)
+    colours = class_colours(data.classes)
     for row in rows.reindex(columns=["label", "x", "y", "radius"]).dropna(subset="x").itertuples():
-        radius, colour = (
-            20 if np.isnan(row.radius) else row.radius,
-            colours.get(row.label, "yellow"),
-        )
+        radius = 20 if np.isnan(row.radius) else row.radius
+        colour = colours.get(row.label, "yellow")
         ax.add_patch(Circle((row.x, row.y), radius, fill=False, color=colour, lw=1.8))
     return ax

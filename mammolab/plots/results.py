@@ -14,7 +14,7 @@ from ..evaluation.metrics import SHOWN, check_metric
 from ..evaluation.permutation import PermutationTest
 from ..evaluation.result import Result
 from ..evaluation.sweeps import Sweep
-from .style import SERIES_COLOURS, class_colours, plain, titled
+from .style import SERIES_COLOURS, class_colours, escape_math, titled
 
 Results = Result | Comparison | Mapping[Any, Result]
 NAMES = {name: name.upper() for name in ("auc", "tpr", "fpr", "mcc", "rrse", "ppv", "npv")}
@@ -66,7 +66,7 @@ def roc(results: Results, ax: Axes | None = None, title: str | None = None) -> A
         style = "-" if binary and number < 6 else ["-", "--", ":", "-."][number % 4]
         for c in [1] if binary else range(len(result.classes)):
             if np.isnan(auc := result.class_auc(c)):
-                ax.plot([], [], " ", label=plain(f"no curve for {result.classes[c]}"))
+                ax.plot([], [], " ", label=escape_math(f"no curve for {result.classes[c]}"))
                 continue
             x, y, _ = roc_curve(result.truth == c, result.scores[:, c])
             words = [name, "" if binary else result.classes[c], f"AUC {auc:.2f}"]
@@ -75,7 +75,7 @@ def roc(results: Results, ax: Axes | None = None, title: str | None = None) -> A
                 if binary
                 else class_colours(result.classes)[result.classes[c]]
             )
-            label = plain(", ".join(filter(None, words))) if binary or number == 0 else None
+            label = escape_math(", ".join(filter(None, words))) if binary or number == 0 else None
             ax.plot(x, y, style, color=colour, label=label)
     ax.legend(loc="lower right", fontsize=8.5, frameon=False)
     return _diagonal(
@@ -90,8 +90,8 @@ def _cells(ax: Axes, table: pd.DataFrame, form: str, low: float, high: float) ->
             colour = "white" if value > low + 0.6 * (high - low) else "black"
             ax.text(column, row, format(value, form), ha="center", va="center", color=colour)
     for axis, labels in ((ax.xaxis, table.columns), (ax.yaxis, table.index)):
-        axis.set_ticks(range(len(labels)), [plain(label) for label in labels])
-        axis.set_label_text(plain(labels.name or ""))
+        axis.set_ticks(range(len(labels)), [escape_math(label) for label in labels])
+        axis.set_label_text(escape_math(labels.name or ""))
 
 
 def confusion(result: Result, ax: Axes | None = None, title: str | None = None) -> Axes:
@@ -192,7 +192,7 @@ def folds(
     for marker, (name, result) in zip("osD^vP" * len(named), named.items()):
         numbers = np.unique(result.fold)
         values = [result.take(np.flatnonzero(result.fold == n)).score(metric) for n in numbers]
-        ax.plot(numbers, values, marker=marker, markersize=4, label=plain(name))
+        ax.plot(numbers, values, marker=marker, markersize=4, label=escape_math(name))
     ax.axhline(result.baseline[metric], color="grey", linestyle=":", label="majority class")
     ax.set(xlabel="fold", ylabel=NAMES.get(metric, metric), xticks=numbers)
     ax.set_ylim(min(0, ax.get_ylim()[0]), max(1.02, ax.get_ylim()[1]))
@@ -226,12 +226,14 @@ def calibration(results: Results, ax: Axes | None = None, title: str | None = No
     named, ax = _named(results, ax, title)
     for name, result in named.items():
         worst, probabilities = result.risks()
-        seen, said = calibration_curve(
+        observed, predicted = calibration_curve(
             worst, probabilities.clip(0, 1), pos_label=True, strategy="quantile"
         )
-        ax.plot(said, seen, "o-", label=plain(name) or "model")
+        ax.plot(predicted, observed, "o-", label=escape_math(name) or "model")
     ax.legend(fontsize=8.5, frameon=False)
-    return _diagonal(ax, "predicted probability", plain(f"share that is {result.classes[-1]}"))
+    return _diagonal(
+        ax, "predicted probability", escape_math(f"share that is {result.classes[-1]}")
+    )
 
 
 def decision_curve(results: Results, ax: Axes | None = None, title: str | None = None) -> Axes:
@@ -259,7 +261,7 @@ def decision_curve(results: Results, ax: Axes | None = None, title: str | None =
     """
     named, ax = _named(results, ax, title)
     for name, result in named.items():
-        ax.plot((curves := result.net_benefit())["model"], label=plain(name) or "model")
+        ax.plot((curves := result.net_benefit())["model"], label=escape_math(name) or "model")
     ax.plot(curves["all"], "--", color="grey", label="act on all")
     ax.axhline(0, color="grey", linestyle=":", label="act on none")
     top = max(result.prevalence, 0.01)
@@ -370,7 +372,8 @@ def differences(comparison: Comparison, ax: Axes | None = None, title: str | Non
     """
     _, ax = _named(comparison.results, ax, title)
     table = comparison.table
-    names, others = [plain(name) for name in table.index], table.iloc[1:]
+    names = [escape_math(name) for name in table.index]
+    others = table.iloc[1:]
     ax.hlines(
         names[1:], others["difference_low"], others["difference_high"], SERIES_COLOURS[1], lw=3
     )

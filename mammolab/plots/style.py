@@ -53,11 +53,11 @@ def panels(
         lines = [textwrap.fill(line, int(11.5 * inches[0])) for line in title.split("\n")]
         figure.suptitle("\n".join(lines), fontsize=11, parse_math=False)
     for ax in axes.flat:
-        dress(ax)
+        apply_style(ax)
     return axes.ravel() if axes.size > 1 else axes.item()
 
 
-def dress(ax: Axes) -> None:
+def apply_style(ax: Axes) -> None:
     """Give axes our colours and a light frame."""
     ax.set_prop_cycle(color=SERIES_COLOURS)
     ax.spines[["top", "right"]].set_visible(False)
@@ -73,6 +73,6 @@ def titled(ax: Axes | None, title: str, size: tuple[float, float] = (5.6, 3.8)) 
     return axes
 
 
-def plain(label: object) -> str:
+def escape_math(label: object) -> str:
     """A label that Matplotlib shows as it is."""
     return str(label).replace("$", r"\$")

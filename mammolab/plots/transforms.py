@@ -41,12 +41,10 @@ def dost_plane(values: np.ndarray, title: str = "", ax: Axes | None = None, key:
     >>> ax = dost_plane(abs(ml.dost2(np.eye(16))), key="magnitude")
     """
     ax, (height, width) = titled(ax, title), values.shape
-    left, right, bottom, top = (
-        -width / 2 - 0.5,
-        width / 2 - 0.5,
-        height / 2 - 0.5,
-        -height / 2 - 0.5,
-    )
+    left = -width / 2 - 0.5
+    right = width / 2 - 0.5
+    bottom = height / 2 - 0.5
+    top = -height / 2 - 0.5
     if values.dtype == bool:
         rows, columns = np.nonzero(values)
         ax.scatter(columns - width // 2, rows - height // 2, 7, "black", zorder=3)
@@ -157,7 +155,8 @@ def mesh(
     --------
     >>> ax = mesh(np.arange(80.0), tilt=20)
     """
-    ax, depth = titled(ax, title), round(np.log2(len(values) / 20) / 2)
+    ax = titled(ax, title)
+    depth = round(np.log2(len(values) / 20) / 2)
     corners = sphere_mesh(depth) @ _camera(turn, tilt).T
     front = corners[..., 0].sum(axis=1) > 0
     faces = PolyCollection(list(corners[front, :, 1:]), array=values[front], cmap="gray")
@@ -201,7 +200,8 @@ def rings(
     >>> import mammolab as ml
     >>> ax = rings(ml.make_phantoms(2, size=128).rois(64, "lesion").images[0])
     """
-    ax, numbers = image(window, title, ax), lesion_rings(window)
+    ax = image(window, title, ax)
+    numbers = lesion_rings(window)
     effects = None if effects is None else list(effects)
     for ring in range(numbers.max() + 1):
         outline((numbers >= 0) & (numbers <= ring), ax, "white" if effects else SERIES_COLOURS[1])

@@ -47,7 +47,7 @@ class Breast:
     box: tuple[int, int, int, int]
 
     def from_film(self, x: ArrayLike, y: ArrayLike) -> tuple[NDArray, NDArray]:
-        """Carry a film's columns ``x`` and rows ``y`` (origin top left) into ``image``."""
+        """Map a film's columns ``x`` and rows ``y`` (origin top left) into ``image``."""
         top, left, bottom, right = self.box
         height, width = self.image.shape
         # Resizing stretches pixel edges, which lie half a pixel from the centres that x, y name.
@@ -56,7 +56,7 @@ class Breast:
         return (width - 1 - column if self.flipped else column), row
 
     def to_film(self, x: ArrayLike, y: ArrayLike) -> tuple[NDArray, NDArray]:
-        """Carry columns ``x`` and rows ``y`` of ``image`` back to the original film."""
+        """Map columns ``x`` and rows ``y`` of ``image`` back to the original film."""
         top, left, bottom, right = self.box
         height, width = self.image.shape
         column = width - 1.0 - np.asarray(x) if self.flipped else np.asarray(x)
@@ -152,7 +152,8 @@ def faces_left(mask: Mask) -> bool:
     """
     top, left, bottom, right = bounding_box(mask)
     rows = mask[top:bottom, left:right]
-    left_gaps, right_gaps = rows.argmax(axis=1), rows[:, ::-1].argmax(axis=1)
+    left_gaps = rows.argmax(axis=1)
+    right_gaps = rows[:, ::-1].argmax(axis=1)
     # The chest wall leaves no gap. Upper rows count most, as a large breast sags away from it.
     weights = np.linspace(1, 0.1, len(rows)) ** 2
     return bool(weights @ left_gaps > weights @ right_gaps)

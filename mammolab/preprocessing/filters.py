@@ -22,7 +22,8 @@ def as_stack(images: np.ndarray) -> np.ndarray:
 @cache
 def _gaussian(size: int, sigma: float, truncate: float) -> tuple[np.ndarray, int]:
     """Give the weight of each neighbour (row) for each pixel of a line (column), and the reach."""
-    identity, reach = np.eye(size, dtype=np.float32), int(truncate * sigma + 0.5)
+    identity = np.eye(size, dtype=np.float32)
+    reach = int(truncate * sigma + 0.5)
     matrix = ndimage.gaussian_filter1d(identity, sigma, axis=0, radius=reach)
     n_taps = TAPS_AT_ONCE * (2 * reach // TAPS_AT_ONCE + 1)
     padded = np.pad(matrix, [(0, 0), (reach, n_taps)])

@@ -44,12 +44,14 @@ def pectoral_mask(film: Floats, breast: Mask) -> Mask:
     # Two curves can score alike, so a film and its reduced copy are searched on the same pixels.
     step = max(max(film.shape) / REDUCED_SIZE, 1)
     shape = [max(round(n / step), 1) for n in film.shape]
-    small, coarse = resize(film, shape[0], shape[1]), resize(breast, shape[0], shape[1]) > 0.5
+    small = resize(film, shape[0], shape[1])
+    coarse = resize(breast, shape[0], shape[1]) > 0.5
     top, left, bottom, right = bounding_box(coarse)
     box = np.s_[top:bottom, left:right]
     scale = (bottom - top) / GRID
     width = max(round((right - left) / scale), 8)
-    image, inside = resize(small[box], GRID, width), resize(coarse[box], GRID, width) > 0.5
+    image = resize(small[box], GRID, width)
+    inside = resize(coarse[box], GRID, width) > 0.5
 
     shapes, samples, weights = _candidate_edges()
     scores = weights * _edge_evidence(image, inside).take(samples).mean(axis=1)
@@ -75,7 +77,8 @@ def _edge(rows: NDArray, width: NDArray, length: NDArray, bulge: NDArray) -> NDA
 @cache
 def _candidate_edges() -> tuple[NDArray, NDArray, NDArray]:
     """List the curves: (width, length, bulge), flat indices into the evidence, and weights."""
-    widths, lengths = np.arange(6, 0.6 * GRID, 1.5), np.arange(0.12 * GRID, 0.9 * GRID, 5)
+    widths = np.arange(6, 0.6 * GRID, 1.5)
+    lengths = np.arange(0.12 * GRID, 0.9 * GRID, 5)
     shapes = np.stack(np.meshgrid(widths, lengths, np.arange(-0.5, 0.8, 0.25)), -1).reshape(-1, 3)
     slopes = shapes[:, 0] / shapes[:, 1]
     shapes = shapes[(slopes > 0.15) & (slopes < 1.1)]  # a steeper edge is that of the film

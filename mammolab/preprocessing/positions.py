@@ -88,7 +88,9 @@ def windows_in_tissue(film: np.ndarray, places: np.ndarray, sides: np.ndarray) -
     breast = breast_mask(small)
     tissue = _tissue(film, small, breast)
     height, width = tissue.shape
-    y, x, usable = np.arange(0, height, 2), np.arange(0, width, 2), tissue[::2, ::2]
+    y = np.arange(0, height, 2)
+    x = np.arange(0, width, 2)
+    usable = tissue[::2, ::2]
     centres = 2 * np.argwhere(usable)[:, ::-1]
     depths, heights = _places(breast, centres).T.astype(np.float32, order="C")
     above = np.pad(tissue.cumsum(axis=0, dtype=np.int32).cumsum(axis=1, dtype=np.int32), (1, 0))
@@ -97,7 +99,8 @@ def windows_in_tissue(film: np.ndarray, places: np.ndarray, sides: np.ndarray) -
         reach = round(side / step.mean() / 2)
         band = above[np.minimum(y + reach + 1, height)] - above[np.maximum(y - reach, 0)]
         # Past the image's edge at the chest wall the tissue is mirrored, as it is for a lesion.
-        left, right = np.maximum(x - reach, 0), np.minimum(x + reach + 1, width)
+        left = np.maximum(x - reach, 0)
+        right = np.minimum(x + reach + 1, width)
         share = (band[:, right] - band[:, left]) / ((2 * reach + 1) * (right - left))
         costs = np.hypot(depths - depth, heights - level) + OUTSIDE_COST * (1 - share[usable])
         windows.append([*np.round((centres[costs.argmin()] + 0.5) * step - 0.5), costs.min()])

@@ -18,7 +18,8 @@ def resize(image: np.ndarray, height: int, width: int, sharp: bool = False) -> n
 def enlarge_mask(smooth: np.ndarray, height: int, width: int) -> np.ndarray:
     """Where a blurred mask is above a half, once it is resized."""
     # Only the columns that hold any of it are enlarged downwards, which is most of the work.
-    wide, mask = resize(smooth, len(smooth), width), np.zeros((height, width), bool)
+    wide = resize(smooth, len(smooth), width)
+    mask = np.zeros((height, width), bool)
     if (used := np.flatnonzero(wide.max(axis=0) > HALF)).size:
         columns = slice(used[0], used[-1] + 1)
         mask[:, columns] = resize(wide[:, columns], height, used[-1] + 1 - used[0]) > HALF

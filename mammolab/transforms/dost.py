@@ -42,9 +42,7 @@ def _wide_bands(n: int) -> list[slice]:
     ]
 
 
-def _trade_frequency_for_place(
-    spectrum: np.ndarray, shape: tuple[int, ...], inverse: bool = False
-) -> None:
+def _transform_bands(spectrum: np.ndarray, shape: tuple[int, ...], inverse: bool = False) -> None:
     """Give each band of an image's spectrum, whole or half, its own small FFT, in place."""
     for view, n in ((spectrum, shape[-1]), (spectrum.swapaxes(-1, -2), shape[-2])):
         for band in _wide_bands(n):
@@ -83,7 +81,7 @@ def dost2(images: ArrayLike) -> np.ndarray:
     (4.0, 1)
     """
     spectrum = fft.c2c(finite_images(images).astype(complex), (-2, -1), inorm=1)
-    _trade_frequency_for_place(spectrum, spectrum.shape)
+    _transform_bands(spectrum, spectrum.shape)
     return np.fft.fftshift(spectrum * _signs(spectrum.shape[-2:]), (-2, -1))
 
 
@@ -108,7 +106,7 @@ def idost2(coefficients: ArrayLike) -> np.ndarray:
     """
     spectrum = np.fft.ifftshift(finite_images(coefficients), (-2, -1)).astype(complex)
     spectrum *= _signs(spectrum.shape[-2:])
-    _trade_frequency_for_place(spectrum, spectrum.shape, inverse=True)
+    _transform_bands(spectrum, spectrum.shape, inverse=True)
     return fft.c2c(spectrum, (-2, -1), forward=False, inorm=1)
 
 
@@ -174,7 +172,7 @@ def real_dost2(images: np.ndarray, magnitude: bool) -> np.ndarray:
     planes = images - brightness
     half = fft.r2c(planes, (1, 2), inorm=1)
     half[:, 0, 0] += brightness.ravel() * images[0].size ** 0.5
-    _trade_frequency_for_place(half, images.shape)
+    _transform_bands(half, images.shape)
     signs = _signs(images.shape[1:])[:, : half.shape[2]]
     _fill_plane(abs(half) if magnitude else half.real * signs, planes)
     return planes

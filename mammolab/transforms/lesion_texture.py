@@ -192,7 +192,8 @@ def grain_maps(window: np.ndarray, normal: np.ndarray) -> Maps:
 
     strength = np.log(modulus.sum(axis=0) + N_DIRECTIONS * TINY)
     names = [f"grain_patches{scale}" for scale in range(len(FREQUENCIES))]
-    bank, inner = _wavelets(FREQUENCIES, len(strength), 2)[0], slice(PAD // 2, -PAD // 2)
+    bank = _wavelets(FREQUENCIES, len(strength), 2)[0]
+    inner = slice(PAD // 2, -PAD // 2)
     yield names[:1], 0, moduli(spectrum_of(strength), bank).sum(axis=0)[inner, inner]
     # All but the finest patches fit on a coarser grid, which is quicker.
     banks = _wavelets(FREQUENCIES, len(strength) // 2, 4)[1:]

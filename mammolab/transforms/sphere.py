@@ -69,13 +69,14 @@ def smoothed_maps(image: np.ndarray, levels: int) -> np.ndarray:
     """A 2-D array of floats, followed by its ever smoother versions on the sphere."""
     height, width = image.shape
     filters = _filters((height, width), levels)
-    maps = np.empty((levels + 1, height, width), image.dtype)
+    maps = np.empty((levels + 1, height, width))
     maps[0] = image
-    pixel_areas = (row_areas(height)[:, None] * (4 * np.pi / width)).astype(image.dtype)
-    weighted = np.multiply(maps[:1], pixel_areas, out=maps[1:2])
+    weighted = np.multiply(
+        maps[:1], row_areas(height)[:, None] * (4 * np.pi / width), out=maps[1:2]
+    )
     harmonics = sht.adjoint_synthesis_2d(map=weighted, spin=0, lmax=filters[0][0], geometry=GRID)
     for level, (top, places, gains) in enumerate(filters, start=1):
-        passed = (harmonics.take(places, axis=1) * gains).astype(harmonics.dtype)
+        passed = harmonics.take(places, axis=1) * gains
         sht.synthesis_2d(alm=passed, spin=0, lmax=top, geometry=GRID, map=maps[level : level + 1])
     return maps
 
@@ -104,4 +105,4 @@ def spherical_wavelets(images: ArrayLike, levels: int = 3) -> np.ndarray:
     array = finite_images(images)
     if array.ndim > 2:
         return np.stack([spherical_wavelets(image, levels) for image in array])
-    return -np.diff(smoothed_maps(array.astype(float), levels), axis=0, append=0)
+    return -np.diff(smoothed_maps(array, levels), axis=0, append=0)

@@ -11,7 +11,7 @@ from PIL import Image
 
 from .. import plots
 from ..evaluation.result import Result
-from ..plots.style import dress
+from ..plots.style import apply_style
 
 
 class Dashboard:
@@ -23,7 +23,7 @@ class Dashboard:
         places = (0.055, 0.265), (0.44, 0.2), (0.795, 0.19)
         self.axes = [self.figure.add_axes((left, 0.14, width, 0.72)) for left, width in places]
         for ax in self.axes:
-            dress(ax)
+            apply_style(ax)
         self.title = self.figure.suptitle("", fontsize=11, parse_math=False)
         self.background = None
 

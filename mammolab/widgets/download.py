@@ -34,7 +34,8 @@ class FetchButton(WithStill):
             except (OSError, ValueError) as error:
                 outcome = str(error)
         self.bar.clear_output()
-        button.disabled, self.status.value = not self.accept.value, escape(outcome)
+        button.disabled = not self.accept.value
+        self.status.value = escape(outcome)
 
     def still(self) -> dict[str, str]:
         return {"text/plain": f"{LICENCE}\n\nRun this cell to get the download button."}

@@ -31,7 +31,8 @@ def _model(
     """The pipeline, the code for each of its steps, and the settings that apply to it."""
     if features == WHOLE_MODEL:
         return lesion_model(), ["lesion_model()"], {}
-    steps, applied = [make_features(features)], dict[str, Any]()
+    steps = [make_features(features)]
+    applied = dict[str, Any]()
     if features == "dost":
         applied["kind"] = steps[0].kind = kind
     if isinstance(steps[0], DOSTFeatures):
@@ -59,7 +60,7 @@ def _code(steps: list[str], protocol: str, shuffle: int | None) -> str:
     )
 
 
-def _chosen(name: str, control: widgets.Widget, value: Any) -> None:
+def _set_start_value(name: str, control: widgets.Widget, value: Any) -> None:
     """Give a control its first value, or say what it could be."""
     if isinstance(control, widgets.Dropdown) and value not in control.options:
         raise ValueError(f"{name} cannot be {value!r}. Choose from {', '.join(control.options)}.")
@@ -77,7 +78,9 @@ class Explorer(View):
         check_samples(samples)
         if samples.images.ndim != 3:
             raise ValueError("The explorer needs images. For a table of numbers, use sweep.")
-        self.samples, self.dashboard, self.seed = samples, Dashboard(), 0
+        self.samples = samples
+        self.dashboard = Dashboard()
+        self.seed = 0
         self.pins: dict[str, tuple[str, Result]] = {}
         self.shuffles: dict[str, dict[int, float]] = defaultdict(dict)  # AUCs, by setting and seed.
         self.pin_table, self.listing = widgets.HTML(), widgets.HTML()
@@ -97,7 +100,7 @@ class Explorer(View):
                 raise ValueError(
                     f"There is no control {name!r}. Choose from {', '.join(controls)}."
                 )
-            _chosen(name, controls[name], value)
+            _set_start_value(name, controls[name], value)
         super().__init__(self._render, controls)
         actions = {
             "New shuffle": self.new_shuffle,
@@ -133,10 +136,8 @@ class Explorer(View):
         if shuffle:
             lines.append(self._spread(self.shuffles[self.setting]))
             self.setting += f", shuffle {self.seed}"
-        if "lesion" in choices["features"] and (samples.cut or {}).get("window") in (
-            "fixed",
-            "breast",
-        ):
+        window = (samples.cut or {}).get("window")
+        if "lesion" in choices["features"] and window in ("fixed", "breast"):
             lines.append(
                 f"These are {samples.windows}, so expect a poor score. The lesion features need "
                 'data.rois(window="lesion").'
@@ -177,7 +178,7 @@ class Explorer(View):
             pd.DataFrame.from_dict(rows, orient="index"), f"Pinned: {self.samples.name}"
         )
         self.pin_table.value = (
-            f'<div class="jp-RenderedHTMLCommon">{table._repr_html_()}</div>' * bool(pins)
+            f'<div class="jp-RenderedHTMLCommon">{table._repr_html_()}</div>' if pins else ""
         )
         self.update()
 

@@ -14,7 +14,8 @@ from .. import plots
 from ..datasets.dataset import Dataset
 from ..features import LesionFeatures
 from ..finder.model import MassFinder, window_at
-from ..marks import NOTICE, find_masses, malignancy
+from ..finder.notice import NOTICE
+from ..marks import find_masses, malignancy
 from .view import View
 
 SIZE = 760, 440  # Of the picture, in pixels.

@@ -39,7 +39,9 @@ class View(WithStill):
     def __init__(
         self, render: Callable[..., tuple[bytes, str]], controls: Mapping[str, widgets.Widget]
     ) -> None:
-        self.render, self.controls, self.text = render, dict(controls), ""
+        self.render = render
+        self.controls = dict(controls)
+        self.text = ""
         self.error: Exception | None = None
         self.picture = widgets.Image(
             format="png", layout={"object_fit": "contain", "align_self": "flex-start"}
@@ -125,5 +127,6 @@ def alpha_slider(value: float = 7e-4) -> widgets.FloatLogSlider:
     """A log slider for the significance level, from 1e-5 to 0.1, or as far as the value needs."""
     if not 0 < value < 1:
         raise ValueError(f"alpha must lie between 0 and 1, not {value!r}.")
-    low, high = min(-5, math.floor(math.log10(value))), max(-1, math.log10(value) + 1e-12)
+    low = min(-5, math.floor(math.log10(value)))
+    high = max(-1, math.log10(value) + 1e-12)
     return widgets.FloatLogSlider(value, min=low, max=high, step=0.05, readout_format=".1e")
