@@ -7,7 +7,8 @@ import importlib
 import os
 import sys
 
-PARTS = ["models", "features", "radiomics", "release", "sizes", "views"]  # And "coverage".
+# "coverage" is slow, and runs only when it is named.
+PARTS = ["models", "features", "radiomics", "release", "sizes", "views", "suite"]
 
 if __name__ == "__main__":
     # BLAS gets one thread on both sides. Our own workers are set by n_jobs.

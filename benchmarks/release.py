@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-from .timing import ratio_header, ratio_row, seconds
+from .timing import ratio_header, ratio_row, timed
 
 ROOT, RELEASE = Path(__file__).parents[1], "16d6ac5"
 SCRIPT = """
@@ -25,13 +25,16 @@ np.savez(sys.argv[2], seconds=time.perf_counter() - start, answer=answer)
 """
 MASSES = """masses = ml.load_images(os.environ["MAMMOLAB_DATA"] + "/ddsm-masses/lesions.csv").rois()
 ml.lesion_model().fit(masses.images[:20], masses.labels[:20]).predict(masses.images[:1])"""
-FIRST_RESULT = (
-    "import mammolab as ml; print(ml.evaluate(ml.dost_model(), ml.load().rois(n_jobs=1), n_jobs=1))"
-)
+FIRST_RESULT = """
+import mammolab as ml
+result = ml.evaluate(ml.dost_model(), ml.load().rois(n_jobs=1), n_jobs=1)
+repr(result)
+print(*result.predictions["score_malignant"])
+"""
 
 
 def same_features(theirs, ours):
-    assert (abs(ours - theirs) < 0.02 * theirs.std(axis=0)).mean() > 0.9999
+    assert (abs(ours - theirs) < 0.01 * theirs.std(axis=0)).all()
 
 
 def same_scores(theirs, ours):
@@ -65,12 +68,12 @@ JOBS = [
     ),
     (
         "`rois(normals=True)`, mini-MIAS",
-        "mias.rois",
+        "",
         "mias.rois(normals=True, n_jobs=n).images",
         same_lesions,
         "2x",
     ),
-    ("`breasts()`, mini-MIAS", "mias.breasts", "mias.breasts(n_jobs=n).images", like_breasts, "2x"),
+    ("`breasts()`, mini-MIAS", "", "mias.breasts(n_jobs=n).images", like_breasts, "2x"),
 ]
 
 
@@ -99,13 +102,15 @@ def main():
             check(expected, answer)
             ratio_row(name, theirs, ours, target, run(ROOT, -1, setup, job)[0])
 
-        times = []
-        for number, code in enumerate([folder, ROOT]):
-            caches = {
-                name: f"{folder}/{name}{number}" for name in ("NUMBA_CACHE_DIR", "MAMMOLAB_CACHE")
-            }
-            times.append(
-                [seconds(partial(python, code, FIRST_RESULT, **caches), 1) for _ in range(2)]
-            )
-        ratio_row("A first result on a new install", times[0][0], times[1][0], "3x")
-        ratio_row("The same, in a later process", times[0][1], times[1][1])
+        def first_and_second_result(code, cache):
+            caches = {name: f"{folder}/{cache}" for name in ("NUMBA_CACHE_DIR", "MAMMOLAB_CACHE")}
+            return [timed(partial(python, code, FIRST_RESULT, **caches), 1) for _ in range(2)]
+
+        for name, target, (theirs, expected), (ours, answer) in zip(
+            ["A first result on a new install", "The same, in a later process"],
+            ["3x", ""],
+            first_and_second_result(folder, "their-cache"),
+            first_and_second_result(ROOT, "our-cache"),
+        ):
+            same_scores(*(np.array(printed.split(), float) for printed in (expected, answer)))
+            ratio_row(name, theirs, ours, target)
