@@ -211,7 +211,7 @@ class SphericalFeatures(_ImageFeatures):
     (2, 8)
     """
 
-    _pixels_for_threads = 100**2
+    _pixels_for_threads = 200**2
 
     def __init__(self, kind: str = "starck", levels: int = 3, n_jobs: int | None = -1) -> None:
         self.kind = kind

@@ -8,7 +8,7 @@ towards the poles, and its left and right edges meet.
 from functools import lru_cache
 
 import numpy as np
-from ducc0 import sht
+from ducc0 import fft, sht
 from numpy.typing import ArrayLike
 
 from .checks import finite_images
@@ -66,18 +66,24 @@ def _filters(shape: tuple[int, int], levels: int) -> list[tuple[int, np.ndarray,
 
 
 def smoothed_maps(image: np.ndarray, levels: int) -> np.ndarray:
-    """A 2-D array of floats, followed by its ever smoother versions on the sphere."""
+    """A 2-D array of floats, followed by its ever smoother versions on the sphere.
+
+    A harmonic transform is an FFT along the rows and a Legendre transform down the columns. ducc0
+    does them sooner in two calls than in one, as it then takes many rows at once.
+    """
     height, width = image.shape
     filters = _filters((height, width), levels)
+    colatitudes = (np.arange(height) + 0.5) * np.pi / height
     maps = np.empty((levels + 1, height, width))
     maps[0] = image
-    weighted = np.multiply(
-        maps[:1], row_areas(height)[:, None] * (4 * np.pi / width), out=maps[1:2]
-    )
-    harmonics = sht.adjoint_synthesis_2d(map=weighted, spin=0, lmax=filters[0][0], geometry=GRID)
+    spectra, top = fft.r2c(maps[:1], (2,)), filters[0][0]
+    weighted = spectra[..., : top + 1] * (row_areas(height)[:, None] * (4 * np.pi / width))
+    harmonics = sht.leg2alm(leg=weighted, lmax=top, theta=colatitudes)
     for level, (top, places, gains) in enumerate(filters, start=1):
         passed = harmonics.take(places, axis=1) * gains
-        sht.synthesis_2d(alm=passed, spin=0, lmax=top, geometry=GRID, map=maps[level : level + 1])
+        sht.alm2leg(alm=passed, lmax=top, theta=colatitudes, leg=spectra[..., : top + 1])
+        spectra[..., top + 1 :] = 0
+        fft.c2r(spectra, (2,), width, forward=False, out=maps[level : level + 1])
     return maps
 
 
