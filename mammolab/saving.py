@@ -18,7 +18,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from . import __version__
 from .evaluation.fitted import Training, attach_training, training_of
-from .evaluation.steps import parts_of
+from .evaluation.steps import mark_as_loaded
 from .files import PathLike, staged
 
 FORMAT = 2
@@ -149,6 +149,5 @@ def load_model(path: PathLike, trusted: Sequence[str] = ()) -> BaseEstimator:
         attach_training(
             model, Training(**record | {"digests": frozenset(record["digests"].split())})
         )
-    for part in parts_of(model):
-        part._from_file = True
+    mark_as_loaded(model)
     return model

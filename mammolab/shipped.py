@@ -14,7 +14,7 @@ from .datasets.dataset import Dataset
 from .datasets.samples import Samples
 from .deep import NETWORK, SHA256, DeepFeatures
 from .evaluation.fitted import Training, attach_training
-from .evaluation.steps import parts_of
+from .evaluation.steps import mark_as_loaded
 from .features import LesionFeatures
 from .files import PathLike, staged
 from .preprocessing.windows import cut_window
@@ -98,14 +98,19 @@ def assemble(files: Sequence[dict[str, np.ndarray]], network: PathLike = NETWORK
     attach_training(
         model, Training(classes=list(CLASSES), cut=cut, shape=(SIZE, SIZE), brightest=1.0)
     )
-    for part in parts_of(model):
-        part._from_file = True
+    mark_as_loaded(model)
     return model
 
 
 def _read(name: str) -> dict[str, np.ndarray]:
     with np.load(WEIGHTS / f"{name}.npz", allow_pickle=False) as file:
         return dict(file)
+
+
+def write_arrays(target: Path, arrays: dict[str, np.ndarray]) -> None:
+    """Write one of the shipped files."""
+    with staged(target) as draft:
+        np.savez_compressed(draft, allow_pickle=False, **arrays)
 
 
 def pretrained(name: str, network: PathLike = NETWORK) -> Any:
@@ -163,6 +168,4 @@ def rebuild_lesion_models(
         Workers (-1: all cores).
     """
     for name, features in zip(NAMES, describe_marks(masses, films, deep, n_jobs)):
-        arrays = fit_arrays(name, features, masses.labels)
-        with staged(Path(folder) / f"{name}.npz") as draft, draft.open("wb") as file:
-            np.savez_compressed(file, allow_pickle=False, **arrays)
+        write_arrays(Path(folder) / f"{name}.npz", fit_arrays(name, features, masses.labels))

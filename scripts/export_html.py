@@ -11,7 +11,7 @@ from latex2mathml.converter import convert
 from nbconvert import HTMLExporter
 
 from mammolab.course.copies import originals
-from mammolab.course.stills import STILL
+from mammolab.course.stills import NO_TEXT, STILL
 
 FORMULA = re.compile(r"\$\$(.+?)\$\$|\$(.+?)\$", re.DOTALL)
 
@@ -21,7 +21,7 @@ def _with_texts(outputs):
     for output in outputs:
         yield output
         data, is_view = output.get("data", {}), output.get("metadata", {}).get(STILL)
-        if is_view and "image/png" in data and data["text/plain"] != "A live view":
+        if is_view and "image/png" in data and data["text/plain"] != NO_TEXT:
             yield nbformat.v4.new_output("stream", text=data["text/plain"])
 
 

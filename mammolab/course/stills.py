@@ -7,6 +7,7 @@ from typing import Any
 
 WIDGET = "application/vnd.jupyter.widget-view+json"
 STILL = "mammolab_still"  # In an output's metadata. Other outputs are left as they are.
+NO_TEXT = "A live view"  # The saved text of a view that says nothing.
 
 
 def keep_stills(notebook: dict[str, Any]) -> None:

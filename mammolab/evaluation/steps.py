@@ -51,6 +51,12 @@ def learns_nothing(step: BaseEstimator) -> bool:
     return all(getattr(type(step), m, None) is getattr(stateless[-1], m, None) for m in methods)
 
 
+def mark_as_loaded(model: BaseEstimator) -> None:
+    """Mark a model that came from a file, so that :func:`check_model` refuses to refit it."""
+    for part in parts_of(model):
+        part._from_file = True
+
+
 def check_model(model: BaseEstimator) -> None:
     """Refuse what is no classifier, and a model from a file, whose fit would be thrown away."""
     if not (hasattr(model, "fit") and hasattr(model, "predict")):

@@ -9,6 +9,7 @@ from ..datasets.samples import Samples
 from ..evaluation.comparison import Comparison, compare
 from ..evaluation.display import Captioned
 from ..evaluation.fitted import fit, validate
+from ..evaluation.result import Result
 from ..models import lesion_model
 from ..shipped import NAMES, assemble, describe_marks, fit_arrays, pretrained, rough_windows
 from .aside import kept_aside
@@ -21,13 +22,11 @@ ROUGH: dict[str, list[tuple[float, float, float]]] = {
 }
 
 
-def deep_cross_validation(masses: Samples, n_jobs: int = -1) -> Parts:
+def deep_cross_validation(masses: Samples) -> Parts:
     """The lesion model with and without the network, on the same folds."""
     models = {"lesion_model()": lesion_model(), "lesion_model(deep=True)": lesion_model(deep=True)}
     for pool in (None, "breast"):
-        yield compare(
-            models, masses, baselines=False, repeats=3, pool=pool, n_jobs=n_jobs
-        ).summary()
+        yield compare(models, masses, baselines=False, repeats=3, pool=pool).summary()
     aside = kept_aside(masses.patients)
     n_aside = len(set(masses.patients[aside]))
     yield (
@@ -35,17 +34,17 @@ def deep_cross_validation(masses: Samples, n_jobs: int = -1) -> Parts:
         "features of both models were designed earlier, on a split that holds most of them."
     )
     rest, test = masses[~aside], masses[aside]
-    yield compare(models, rest, baselines=False, test=test, n_jobs=n_jobs).summary()
+    yield compare(models, rest, baselines=False, test=test).summary()
 
 
-def rough_marks(masses: Samples, films: Dataset, deep: bool = True, n_jobs: int = -1) -> Parts:
+def rough_marks(masses: Samples, films: Dataset, deep: bool = True) -> Parts:
     """What a rough mark costs each design, on the patients kept aside and fitted on the rest."""
     aside = kept_aside(masses.patients)
     n_aside = len(set(masses.patients[aside]))
     rest = masses[~aside]
-    views = describe_marks(masses, films, deep, n_jobs)
+    views = describe_marks(masses, films, deep)
     files = [fit_arrays(name, view[:, ~aside], rest.labels) for name, view in zip(NAMES, views)]
-    models = {"lesion_model()": fit(lesion_model(), rest, n_jobs=n_jobs)}
+    models = {"lesion_model()": fit(lesion_model(), rest)}
     models |= {f"design of {NAMES[n]!r}": assemble(files[: n + 1]) for n in range(len(files))}
 
     def marked(mark: tuple[float, float, float]) -> Samples:
@@ -58,7 +57,7 @@ def rough_marks(masses: Samples, films: Dataset, deep: bool = True, n_jobs: int 
     repeats, tables = max(map(len, tests.values())), {}
     for name, model in models.items():
         runs = {
-            key: [validate(model, each, n_jobs=n_jobs) for each in sets] * (repeats // len(sets))
+            key: [validate(model, each) for each in sets] * (repeats // len(sets))
             for key, sets in tests.items()
         }
         tables[name] = Comparison(runs, "auc", []).table.drop(columns="p_value")
@@ -70,18 +69,24 @@ def rough_marks(masses: Samples, films: Dataset, deep: bool = True, n_jobs: int 
     )
 
 
-def shipped_on_mias(mias: Dataset, deep: bool = True, n_jobs: int = -1) -> Parts:
+def transfer(result: Result) -> dict[str, float]:
+    """How well a model's ranking and its probabilities hold on another source."""
+    figures = {"auc": result.metrics["auc"], **result.intervals.loc["auc"]}
+    figures |= {"mean probability": result.risks()[1].mean(), "share malignant": result.prevalence}
+    return figures | result.calibration.to_dict()
+
+
+def without_calcifications(mias: Dataset) -> Samples:
+    """The windows of the other lesions of mini-MIAS, as the lesion models need them."""
+    return mias.subset(mias.table["abnormality"] != "CALC").rois(window="lesion")
+
+
+def shipped_on_mias(mias: Dataset, deep: bool = True) -> Parts:
     """The shipped lesion models on the lesions of mini-MIAS other than calcifications."""
-    others = mias.subset(mias.table["abnormality"] != "CALC").rois(window="lesion", n_jobs=n_jobs)
-    rows = {}
-    for name in NAMES[: 1 + deep]:
-        result = validate(pretrained(name), others, n_jobs=n_jobs)
-        rows[f"pretrained({name!r})"] = {
-            "auc": result.metrics["auc"],
-            **result.intervals.loc["auc"],
-            "mean probability": result.risks()[1].mean(),
-            "share malignant": result.prevalence,
-            **result.calibration,
-        }
+    others = without_calcifications(mias)
+    rows = {
+        f"pretrained({name!r})": transfer(validate(pretrained(name), others))
+        for name in (NAMES[:2] if deep else NAMES[:1])
+    }
     caption = f"The shipped models, with nothing refitted, on {others!r}"
     yield Captioned(pd.DataFrame(rows).T, f"{caption}\nCalcifications are left out; 95% intervals")

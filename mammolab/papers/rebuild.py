@@ -1,11 +1,9 @@
 """The code behind ``mammolab rebuild``, which fits the shipped models again."""
 
-import numpy as np
-
 from ..datasets.own import load_images
-from ..files import PathLike, check_writable, full_path, staged
+from ..files import PathLike, check_writable, full_path
 from ..finder.model import MassFinder
-from ..shipped import rebuild_lesion_models
+from ..shipped import rebuild_lesion_models, write_arrays
 
 
 def rebuild(ddsm: PathLike, films: PathLike, output: PathLike) -> None:
@@ -14,7 +12,5 @@ def rebuild(ddsm: PathLike, films: PathLike, output: PathLike) -> None:
     masses = load_images(ddsm).rois(window="lesion")
     whole = load_images(films)
     rebuild_lesion_models(masses, whole, target.parent)
-    arrays = MassFinder().fit(whole).arrays()
-    with staged(target) as draft:
-        np.savez_compressed(draft, allow_pickle=False, **arrays)
+    write_arrays(target, MassFinder().fit(whole).arrays())
     print(f"Wrote the models into {target.parent}")

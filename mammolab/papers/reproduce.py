@@ -1,6 +1,6 @@
 """The measured sections of docs/results.md. Text outside their markers is left as it is."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from importlib.util import find_spec
@@ -22,15 +22,14 @@ from ..evaluation.display import Captioned
 from ..evaluation.fitted import fit, validate
 from ..evaluation.permutation import permutation_test
 from ..evaluation.protocols import PROTOCOLS, evaluate
-from ..evaluation.result import Result
 from ..evaluation.sweeps import sweep
 from ..features import DOSTFeatures
 from ..files import PathLike, check_writable, data_folder, full_path, staged
 from ..models import dost_model, lesion_model
 from . import beura, finder_results, ganesan, lesion_results, mask_results
+from .lesion_results import Parts
 from .page import read_page, write_section
 
-Parts = Iterator[str | Captioned]
 PAPER_SUBSET = {"benign": 121, "malignant": 129}
 SEEDS = (0, 1, 2)
 
@@ -99,19 +98,15 @@ def _lesion_model(masses: Samples, mias: Dataset) -> Parts:
         assessed.table["birads"] = assessed.table["birads"].replace(0, np.nan)  # 0 is "incomplete".
         rivals = {"lesion_model()": lesion_model(), "the radiologist's BI-RADS": "birads"}
         yield compare(rivals, assessed, baselines=False).summary()
-    others = mias.subset(mias.table["abnormality"] != "CALC").rois(window="lesion")
+    others = lesion_results.without_calcifications(mias)
     yield f"Fitted on those, and tested on the lesions other than calcifications of {others!r}."
     yield compare(models, masses, test=others, baselines=False).summary()
     fitted = fit(lesion_model(), masses)
     tests: dict[str, Dataset | Samples] = {"without calcifications": others, "all lesions": mias}
-    transfers = {name: _transfer(validate(fitted, test)) for name, test in tests.items()}
+    transfers = {
+        name: lesion_results.transfer(validate(fitted, test)) for name, test in tests.items()
+    }
     yield Captioned(pd.DataFrame(transfers).T, "The same lesion_model() on mini-MIAS")
-
-
-def _transfer(result: Result) -> dict[str, float]:
-    figures = {"auc": result.metrics["auc"], **result.intervals.loc["auc"]}
-    figures |= {"mean probability": result.risks()[1].mean(), "share malignant": result.prevalence}
-    return figures | result.calibration.to_dict()
 
 
 def _paper_subset(masses: Samples) -> Samples:

@@ -10,7 +10,7 @@ from typing import Any
 
 import ipywidgets as widgets
 
-from ..course.stills import STILL
+from ..course.stills import NO_TEXT, STILL
 from ..progress import show_progress
 from .capture import capture
 
@@ -82,7 +82,7 @@ class View(WithStill):
 
     def still(self) -> dict[str, str]:
         picture = base64.b64encode(self.picture.value).decode()
-        return {"image/png": picture, "text/plain": self.text or "A live view"}
+        return {"image/png": picture, "text/plain": self.text or NO_TEXT}
 
 
 def live(draw: Callable[..., Any], **controls: Any) -> View:
